@@ -1,0 +1,162 @@
+//! One job's life as a plain state machine: no locks, clocks or I/O.
+
+use std::sync::Arc;
+
+use jobs::{Ending, Outcome, Status};
+
+#[derive(Debug)]
+enum Phase {
+    /// `asked` holds the cause while a cancel hook is being called. The producer may settle before
+    /// the hook returns, and that ending must still record who asked.
+    Running {
+        asked: Option<Arc<str>>,
+    },
+    Stopping {
+        cause: Arc<str>,
+    },
+    Ended {
+        ending: Ending,
+        detail: Option<Arc<str>>,
+        at_ms: u64,
+    },
+}
+
+/// What the owner knows of the ending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum News {
+    Untold,
+    /// Handed to a controller, and not yet to the model.
+    Announced,
+    Reported,
+    /// The owner is going away, so nothing will ever be told.
+    Moot,
+}
+
+#[derive(Debug)]
+pub(crate) struct Lifecycle {
+    phase: Phase,
+    news: News,
+    /// Waits and kills under way, any of which may yet report the ending.
+    claims: u32,
+}
+
+impl Lifecycle {
+    /// A foreground job starts out reported, because its caller will show the ending.
+    pub(crate) fn new(foreground: bool) -> Self {
+        let news = if foreground { News::Reported } else { News::Untold };
+        Self { phase: Phase::Running { asked: None }, news, claims: 0 }
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        match self.phase {
+            Phase::Running { .. } => Status::Running,
+            Phase::Stopping { .. } => Status::Stopping,
+            Phase::Ended { ending, .. } => ending.into(),
+        }
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Ended { .. })
+    }
+
+    /// The detail and the finish time.
+    pub(crate) fn ending(&self) -> (Option<Arc<str>>, Option<u64>) {
+        match &self.phase {
+            Phase::Ended { detail, at_ms, .. } => (detail.clone(), Some(*at_ms)),
+            _ => (None, None),
+        }
+    }
+
+    /// Why a live job was asked to stop, if it was.
+    pub(crate) fn stop_cause(&self) -> Option<&Arc<str>> {
+        match &self.phase {
+            Phase::Running { asked } => asked.as_ref(),
+            Phase::Stopping { cause } => Some(cause),
+            Phase::Ended { .. } => None,
+        }
+    }
+
+    pub(crate) fn is_reported(&self) -> bool {
+        matches!(self.news, News::Reported | News::Moot)
+    }
+
+    /// Returns whether this is the first telling.
+    pub(crate) fn report(&mut self) -> bool {
+        let first = !self.is_reported();
+        if first {
+            self.news = News::Reported;
+        }
+        first
+    }
+
+    /// Nobody is going to show the ending after all, so it needs a notice.
+    pub(crate) fn unreport(&mut self) {
+        if self.news == News::Reported {
+            self.news = News::Untold;
+        }
+    }
+
+    pub(crate) fn tear_down(&mut self) {
+        self.news = News::Moot;
+    }
+
+    pub(crate) fn claim(&mut self) {
+        self.claims += 1;
+    }
+
+    pub(crate) fn release_claim(&mut self) {
+        self.claims -= 1;
+    }
+
+    /// The cancel hook is about to be called. One of the next two methods must follow.
+    pub(crate) fn begin_stop(&mut self, cause: &Arc<str>) {
+        self.claim();
+        if let Phase::Running { asked } = &mut self.phase {
+            asked.get_or_insert_with(|| Arc::clone(cause));
+        }
+    }
+
+    /// The cancel hook failed, so everything is as before.
+    pub(crate) fn abandon_stop(&mut self, cause: &Arc<str>) {
+        self.release_claim();
+        if let Phase::Running { asked } = &mut self.phase {
+            asked.take_if(|asked| Arc::ptr_eq(asked, cause));
+        }
+    }
+
+    /// The cancel hook succeeded. Returns whether the job has just become `stopping`.
+    pub(crate) fn confirm_stop(&mut self, cause: Arc<str>, by_owner: bool) -> bool {
+        self.release_claim();
+        if by_owner && self.status() != Status::Failed {
+            self.report();
+        }
+        let was_running = self.status() == Status::Running;
+        if was_running {
+            self.phase = Phase::Stopping { cause };
+        }
+        was_running
+    }
+
+    /// Ends a live job, and gives back its final result.
+    pub(crate) fn settle(&mut self, mut outcome: Outcome, at_ms: u64) -> Option<String> {
+        if let Some(cause) = self.stop_cause() {
+            outcome = outcome.with_detail(&**cause);
+            // Whoever asked for the stop believes that it worked.
+            if outcome.ending == Ending::Failed {
+                self.unreport();
+            }
+        }
+        let detail = outcome.detail.map(Arc::from);
+        self.phase = Phase::Ended { ending: outcome.ending, detail, at_ms };
+        outcome.result
+    }
+
+    /// Whether the ending must go to a controller now. This is true at most once.
+    pub(crate) fn take_announcement(&mut self) -> bool {
+        let due = self.is_finished() && self.news == News::Untold && self.claims == 0;
+        if due {
+            self.news = News::Announced;
+        }
+        due
+    }
+}

@@ -1,0 +1,149 @@
+//! A job's ending, and what becomes of its record afterwards.
+
+use std::sync::Arc;
+
+use jobs::{Change, Error, Outcome, Result, Seen};
+
+use crate::job::{Job, JobState, Work, now_ms};
+use crate::owner::OwnerState;
+use crate::unwind::contain_and_log;
+
+/// Output up to this size counts as part of the record, which keeps the many tiny jobs clear of
+/// the registry-wide ledger and its lock.
+const UNLEDGERED_BYTES: usize = 128;
+
+/// What is left to do after [`Job::commit`], once the owner is unlocked.
+pub(crate) struct Settled {
+    pub(crate) stop_cause: Option<Arc<str>>,
+    work: Option<Box<Work>>,
+    /// Pushed out of the owner's history.
+    evicted: Option<Arc<Job>>,
+    /// Pushed out of memory.
+    displaced: Vec<Arc<Job>>,
+}
+
+impl Job {
+    /// Ends the job, unless it has ended already.
+    pub(crate) fn settle(self: &Arc<Self>, outcome: Outcome) {
+        let settled = self.commit(&mut self.owner.state.lock(), outcome);
+        if let Some(settled) = settled {
+            self.conclude(settled);
+        }
+    }
+
+    /// The part of settlement that others must see as one step.
+    pub(crate) fn commit(
+        self: &Arc<Self>,
+        owner: &mut OwnerState,
+        outcome: Outcome,
+    ) -> Option<Settled> {
+        let (shared, mut state) = (self.shared(), self.state.lock());
+        if state.lifecycle.is_finished() {
+            return None;
+        }
+        let stop_cause = state.lifecycle.stop_cause().cloned();
+        let result = state.lifecycle.settle(outcome, now_ms());
+        state.output.finish(result, &shared.storage);
+        state.progress = None;
+        self.record(&mut state, Change::Settled);
+
+        owner.slots_taken -= usize::from(std::mem::take(&mut state.holds_slot));
+        owner.live.remove(&state.ticket);
+        let is_full = owner.finished.len() >= shared.config.max_finished_jobs_per_owner;
+        let evicted = is_full.then(|| owner.finished.pop_victim()).flatten().map(|(_, job)| job);
+        state.ticket = owner.next_ticket();
+        owner.finished.insert(state.ticket, Arc::clone(self));
+
+        let mut displaced = Vec::new();
+        let bytes = state.output.memory_bytes();
+        if bytes > UNLEDGERED_BYTES {
+            let cap = shared.config.finished_memory_bytes;
+            (state.memory_ticket, displaced) =
+                shared.memory.lock().admit(Arc::clone(self), bytes, cap);
+        }
+        Some(Settled { stop_cause, work: state.work.take(), evicted, displaced })
+    }
+
+    pub(crate) fn conclude(self: &Arc<Self>, settled: Settled) {
+        if let Some(evicted) = settled.evicted {
+            evicted.forget();
+        }
+        for job in settled.displaced {
+            job.free_memory();
+        }
+        self.changed.notify_waiters();
+        self.publish(self.state.lock());
+        contain_and_log("cancel hook's destructor", || drop(settled.work));
+        self.owner.advance_disposal(self.owner.state.lock());
+    }
+
+    pub(crate) fn acknowledge(&self, seen: Seen) -> bool {
+        // Only the read of an ending can reorder the owner's history.
+        let owner = seen.ending.then(|| self.owner.state.lock());
+        let mut state = self.state.lock();
+        let is_final_read = seen.output.end == state.output.offsets().end;
+        if !state.output.consume(seen.output) {
+            return false;
+        }
+        if let Some(mut owner) = owner.filter(|_| state.lifecycle.is_finished()) {
+            state.lifecycle.report();
+            if is_final_read {
+                self.mark_read(&mut owner, &mut state);
+            }
+        }
+        true
+    }
+
+    fn mark_read(&self, owner: &mut OwnerState, state: &mut JobState) {
+        state.is_read = true;
+        owner.finished.mark_read(state.ticket);
+        state.output.mark_read();
+        if state.memory_ticket != 0 {
+            self.shared().memory.lock().mark_read(state.memory_ticket);
+        }
+    }
+
+    /// Unread output moves to disk where it can. Otherwise the job expires.
+    fn free_memory(self: &Arc<Self>) {
+        let mut state = self.state.lock();
+        let moved = !state.is_read && state.output.move_to_spill(&self.shared().storage);
+        drop(state);
+        if !moved {
+            self.expire();
+        }
+    }
+
+    pub(crate) fn remove(self: &Arc<Self>) -> Result<()> {
+        let mut state = self.state.lock();
+        if !state.lifecycle.is_finished() {
+            return Err(Error::StillLive(self.id));
+        }
+        // A notice would point to a job that its owner has chosen to forget.
+        state.lifecycle.report();
+        drop(state);
+        self.expire();
+        Ok(())
+    }
+
+    fn expire(self: &Arc<Self>) {
+        let mut owner = self.owner.state.lock();
+        let removed = owner.finished.remove(self.state.lock().ticket);
+        drop(owner);
+        if removed.is_some() {
+            self.forget();
+        }
+    }
+
+    /// Drops the record of a job that has been taken out of its owner's history.
+    pub(crate) fn forget(self: &Arc<Self>) {
+        self.shared().jobs.remove(&self.id);
+        let mut state = self.state.lock();
+        if state.memory_ticket != 0 {
+            self.shared().memory.lock().remove(state.memory_ticket);
+        }
+        // A notice or a producer's handle can outlive the record, and must not hold its output.
+        state.output.discard();
+        self.record(&mut state, Change::Removed);
+        self.publish(state);
+    }
+}

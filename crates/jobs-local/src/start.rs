@@ -1,0 +1,191 @@
+//! From a spec to a registered job.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jobs::{Change, Error, Hooks, JobHandle, JobId, JobSpec, Outcome, Result, Starter, Status};
+use tokio::runtime::Handle;
+
+use crate::driver::drive;
+use crate::job::{Job, Work};
+use crate::owner::{Owner, OwnerState, Presence};
+use crate::shared::Shared;
+use crate::unwind::contain;
+
+/// A spec that is valid in itself.
+pub(crate) struct Checked {
+    spec: JobSpec,
+    counter: Arc<AtomicU64>,
+    runtime: Handle,
+}
+
+impl Checked {
+    pub(crate) fn new(spec: JobSpec, shared: &Shared) -> Result<Self> {
+        let counter = shared.counter(spec.kind)?;
+        if spec.label.trim().is_empty() {
+            return Err(Error::EmptyLabel);
+        }
+        if spec.output_limit_bytes == Some(0) {
+            return Err(Error::ZeroOutputLimit);
+        }
+        let runtime = Handle::try_current().map_err(|error| Error::Backend(error.into()))?;
+        Ok(Self { spec, counter, runtime })
+    }
+
+    pub(crate) fn spec(&self) -> &JobSpec {
+        &self.spec
+    }
+
+    /// Spends an id and runs the starter. The caller has counted this start in `starting`.
+    fn run(self, owner: &Arc<Owner>, starter: Starter) -> Result<Begun> {
+        let Self { spec, counter, runtime } = self;
+        let id = JobId { kind: spec.kind, number: counter.fetch_add(1, Ordering::Relaxed) + 1 };
+        let job = Arc::new(Job::new(id, Arc::clone(owner), &spec));
+        match contain(|| starter.run(JobHandle::new(Arc::<Job>::clone(&job)))).flatten() {
+            Ok(mut hooks) => {
+                hooks.sources.extend(spec.sources);
+                Ok(Begun { job, hooks, runtime })
+            }
+            Err(error) => {
+                // The producer may have kept its handle.
+                let mut state = job.state.lock();
+                state.lifecycle.settle(Outcome::failed("never started"), 0);
+                state.output.discard();
+                Err(Error::StartFailed(error))
+            }
+        }
+    }
+}
+
+/// Work that is under way and not yet registered. Nothing can fail from here on.
+struct Begun {
+    job: Arc<Job>,
+    hooks: Hooks,
+    runtime: Handle,
+}
+
+impl Begun {
+    fn register(&self, owner: &mut OwnerState) {
+        let job = &self.job;
+        let mut state = job.state.lock();
+        let (cancel, runtime) = (Arc::clone(&self.hooks.cancel), self.runtime.clone());
+        state.work = Some(Box::new(Work { cancel, runtime, driver: None }));
+        state.ticket = owner.next_ticket();
+        if owner.presence != Presence::Live {
+            state.lifecycle.tear_down();
+        }
+        owner.starting -= 1;
+        owner.live.insert(state.ticket, Arc::clone(job));
+        job.shared().jobs.insert(job.id, Arc::clone(job));
+        job.record(&mut state, Change::Started);
+    }
+
+    /// Follows `register`, with no lock held. `presence` is the owner's as it was then.
+    fn launch(self, presence: Presence) -> Arc<Job> {
+        let Self { job, hooks, runtime } = self;
+        let driver = runtime.spawn(drive(Arc::clone(&job), hooks));
+        let mut state = job.state.lock();
+        if let Some(work) = &mut state.work {
+            work.driver = Some(driver.abort_handle());
+        }
+        job.publish(state);
+        if presence != Presence::Live {
+            job.tear_down();
+        }
+        job
+    }
+}
+
+impl Owner {
+    pub(crate) fn start(self: &Arc<Self>, checked: Checked, starter: Starter) -> Result<JobId> {
+        let needs_slot = !checked.spec.foreground;
+        {
+            let mut owner = self.state.lock();
+            if owner.presence != Presence::Live {
+                return Err(self.session().cloned().map_or(Error::ShutDown, Error::OwnerNotLive));
+            }
+            if needs_slot {
+                owner.take_slot(&self.shared)?;
+            }
+            owner.starting += 1;
+        }
+        let begun = checked.run(self, starter).inspect_err(|_| {
+            let mut owner = self.state.lock();
+            owner.slots_taken -= usize::from(needs_slot);
+            owner.starting -= 1;
+            self.advance_disposal(owner);
+        })?;
+        let mut owner = self.state.lock();
+        begun.register(&mut owner);
+        let presence = owner.presence;
+        drop(owner);
+        Ok(begun.launch(presence).id)
+    }
+}
+
+impl Job {
+    pub(crate) fn promote(&self) -> Result<bool> {
+        let mut owner = self.owner.state.lock();
+        let mut state = self.state.lock();
+        let is_live = !state.lifecycle.is_finished();
+        if is_live && state.foreground {
+            if !state.holds_slot {
+                owner.take_slot(self.shared())?;
+            }
+            (state.foreground, state.holds_slot) = (false, true);
+            state.lifecycle.unreport();
+        }
+        Ok(is_live)
+    }
+
+    pub(crate) fn start_successor(
+        self: &Arc<Self>,
+        outcome: Outcome,
+        mut spec: JobSpec,
+        starter: Starter,
+    ) -> Result<JobId> {
+        spec.foreground = false;
+        let checked = Checked::new(spec, self.shared())?;
+        let lent_slot = {
+            let mut owner = self.owner.state.lock();
+            let mut state = self.state.lock();
+            let is_running = state.work.is_some() && state.lifecycle.status() == Status::Running;
+            if !is_running || owner.presence != Presence::Live {
+                return Err(Error::NotRunning(self.id));
+            }
+            if !state.holds_slot {
+                owner.take_slot(self.shared())?;
+            }
+            owner.starting += 1;
+            std::mem::take(&mut state.holds_slot)
+        };
+        let begun = checked.run(&self.owner, starter).inspect_err(|_| {
+            let mut owner = self.owner.state.lock();
+            let mut state = self.state.lock();
+            if lent_slot && !state.lifecycle.is_finished() {
+                state.holds_slot = true;
+            } else {
+                owner.slots_taken -= 1;
+            }
+            drop(state);
+            owner.starting -= 1;
+            self.owner.advance_disposal(owner);
+        })?;
+
+        let outcome = outcome.with_detail(format!("still running as {}", begun.job.id));
+        let mut owner = self.owner.state.lock();
+        let settled = self.commit(&mut owner, outcome);
+        begun.register(&mut owner);
+        let presence = owner.presence;
+        drop(owner);
+        let successor = begun.launch(presence);
+        if let Some(settled) = settled {
+            if let Some(cause) = settled.stop_cause.clone() {
+                // If this fails the owner still has the successor's id, and its notice.
+                successor.stop(cause, false).ok();
+            }
+            self.conclude(settled);
+        }
+        Ok(successor.id)
+    }
+}

@@ -1,0 +1,1 @@
+//! The rules of the `jobs` contract, as tests that any backend can run.
