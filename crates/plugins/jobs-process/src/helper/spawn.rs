@@ -1,0 +1,143 @@
+//! Starts the command, through `posix_spawn`: it copies no memory, and can set up all that we need.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_short};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{io, iter, ptr};
+
+use rustix::fs::{Access, access};
+use rustix::process::{Pid, chdir};
+
+use crate::Command;
+use crate::wire::Streams;
+
+/// Takes from `fds` those that the command gets.
+pub(super) fn spawn(
+    command: &Command,
+    streams: &Streams,
+    fds: &mut Vec<OwnedFd>,
+) -> Result<Pid, String> {
+    let Command { program, workdir, .. } = command;
+    chdir(workdir).map_err(|error| format!("cannot enter workdir {workdir:?}: {error}"))?;
+    let spawned = spawn_here(command, streams, fds);
+    // An idle supervisor must not keep a file system busy.
+    chdir("/").ok();
+    spawned.map_err(|error| format!("cannot run {program:?}: {error}"))
+}
+
+fn spawn_here(command: &Command, streams: &Streams, fds: &mut Vec<OwnedFd>) -> io::Result<Pid> {
+    let mut take = |count: usize| match fds.len() >= count {
+        true => Ok(Vec::from_iter(fds.drain(..count))),
+        false => Err(io::Error::other("the supervisor is out of file descriptors")),
+    };
+    let (given, device);
+    let stdio = match streams {
+        Streams::Merged => {
+            given = take(1)?;
+            [Stream::Open(c"/dev/null"), Stream::Copy(given[0].as_raw_fd()), Stream::Copy(1)]
+        }
+        Streams::Separate => {
+            given = take(3)?;
+            [0, 1, 2].map(|index| Stream::Copy(given[index].as_raw_fd()))
+        }
+        Streams::Terminal(path) => {
+            device = c_string(&[path.as_os_str()])?;
+            [Stream::Open(&device), Stream::Copy(0), Stream::Copy(0)]
+        }
+    };
+    let args = iter::once(&command.program).chain(&command.args).map(|arg| c_string(&[arg]));
+    let env = command.env.iter().map(|(name, value)| c_string(&[name, "=".as_ref(), value]));
+    let path = c_string(&[locate(command)?.as_os_str()])?;
+    posix_spawn(
+        &path,
+        &args.collect::<Result<Vec<_>, _>>()?,
+        &env.collect::<Result<Vec<_>, _>>()?,
+        stdio,
+    )
+}
+
+fn c_string(parts: &[&OsStr]) -> io::Result<CString> {
+    Ok(CString::new(Vec::from_iter(parts.iter().map(|part| part.as_bytes())).concat())?)
+}
+
+/// `posix_spawnp` would search the supervisor's `PATH`, not the command's.
+fn locate(command: &Command) -> io::Result<PathBuf> {
+    if command.program.as_bytes().contains(&b'/') {
+        return Ok(command.program.clone().into());
+    }
+    let search =
+        command.env.get(OsStr::new("PATH")).map_or(OsStr::new("/usr/bin:/bin"), |path| path);
+    let is_runnable = |path: &Path| access(path, Access::EXEC_OK).is_ok() && path.is_file();
+    let mut candidates = std::env::split_paths(search).map(|dir| dir.join(&command.program));
+    candidates.find(|path| is_runnable(path)).ok_or_else(|| io::Error::other("it is not on PATH"))
+}
+
+enum Stream<'a> {
+    Open(&'a CStr),
+    Copy(c_int),
+}
+
+fn posix_spawn(
+    path: &CStr,
+    args: &[CString],
+    env: &[CString],
+    stdio: [Stream<'_>; 3],
+) -> io::Result<Pid> {
+    const NEW_SESSION: c_int = cfg_select! {
+        target_vendor = "apple" => 0x400,
+        target_os = "linux" => libc::POSIX_SPAWN_SETSID as c_int,
+        _ => libc::POSIX_SPAWN_SETPGROUP as c_int,
+    };
+    let flags = NEW_SESSION | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
+    let pointers = |strings: &[CString]| -> Vec<*mut c_char> {
+        strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
+    };
+    let (args, env) = (pointers(args), pointers(env));
+    let (mut attributes, mut actions) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+    let (attributes, actions) = (attributes.as_mut_ptr(), actions.as_mut_ptr());
+    let (no_signals, mut all_signals) =
+        (MaybeUninit::zeroed(), MaybeUninit::<libc::sigset_t>::uninit());
+    let mut pid = 0;
+
+    // SAFETY: both objects are initialized before use and destroyed once. A signal set is plain
+    // bits. The strings and their null-terminated lists outlive the calls.
+    let error = unsafe {
+        // `sigfillset` leaves out the C library's own signals, which would then stay ignored.
+        all_signals.as_mut_ptr().write_bytes(0xff, 1);
+        let mut error = libc::posix_spawnattr_init(attributes)
+            | libc::posix_spawnattr_setflags(attributes, flags as c_short)
+            | libc::posix_spawnattr_setsigdefault(attributes, all_signals.as_ptr())
+            | libc::posix_spawnattr_setsigmask(attributes, no_signals.as_ptr())
+            | libc::posix_spawn_file_actions_init(actions);
+        for (target, stream) in (0..).zip(stdio) {
+            error |= match stream {
+                Stream::Open(path) => libc::posix_spawn_file_actions_addopen(
+                    actions,
+                    target,
+                    path.as_ptr(),
+                    libc::O_RDWR,
+                    0,
+                ),
+                Stream::Copy(fd) => libc::posix_spawn_file_actions_adddup2(actions, fd, target),
+            };
+        }
+        if error == 0 {
+            error = libc::posix_spawn(
+                &mut pid,
+                path.as_ptr(),
+                actions,
+                attributes,
+                args.as_ptr(),
+                env.as_ptr(),
+            );
+        }
+        libc::posix_spawn_file_actions_destroy(actions);
+        libc::posix_spawnattr_destroy(attributes);
+        error
+    };
+    Pid::from_raw(pid).filter(|_| error == 0).ok_or_else(|| io::Error::from_raw_os_error(error))
+}

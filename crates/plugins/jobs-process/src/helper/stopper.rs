@@ -1,0 +1,75 @@
+//! Stops a tree, in steps that a helper takes between its other duties.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::process::Signal;
+
+use super::descendants::{Process, Search, roots};
+use crate::Trouble;
+
+/// A process can be adopted without any signal to say so.
+const GRACE_POLL: Duration = Duration::from_millis(50);
+const KILL_POLL: Duration = Duration::from_millis(10);
+/// Freeing much memory takes a while. Longer than this, a process is stuck in the kernel.
+const KILL_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_NAMED_SURVIVORS: usize = 8;
+
+pub(super) struct Stopper {
+    began: Instant,
+    grace: Duration,
+    polite_signals: &'static [Signal],
+    asked: HashSet<Process>,
+}
+
+impl Stopper {
+    pub(super) fn new(grace: Duration, is_terminal: bool) -> Self {
+        // An interactive shell ignores TERM. A suspended process needs CONT to act on either.
+        let signals: &[_] = &[Signal::HUP, Signal::TERM, Signal::CONT];
+        let polite_signals = if is_terminal { signals } else { &signals[1..] };
+        Self { began: Instant::now(), grace, polite_signals, asked: HashSet::new() }
+    }
+
+    /// Sends the signals that are due, and says how soon to call again.
+    pub(super) fn step(&mut self, search: Search<'_>) -> Result<Duration, Trouble> {
+        let elapsed = self.began.elapsed();
+        if elapsed < self.grace {
+            self.ask(search);
+            return Ok(GRACE_POLL.min(self.grace - elapsed));
+        }
+        let survivors = kill(search, elapsed - self.grace > KILL_PATIENCE);
+        let names =
+            Vec::from_iter(survivors.iter().take(MAX_NAMED_SURVIVORS).map(Process::to_string));
+        if names.is_empty() { Ok(KILL_POLL) } else { Err(Trouble::Survivors(names)) }
+    }
+
+    /// Asks each process once. One that is born later is left alone while its parent lives, since it
+    /// may be that parent's clean-up.
+    fn ask(&mut self, search: Search<'_>) {
+        let new_roots = roots(search).into_iter().filter(|root| !self.asked.contains(root));
+        for process in Vec::from_iter(new_roots.flat_map(Process::with_descendants)) {
+            if self.asked.insert(process.clone()) {
+                for &signal in self.polite_signals {
+                    process.signal(signal).ok();
+                }
+            }
+        }
+    }
+}
+
+/// Returns the processes that are left, once there is no use in trying again.
+fn kill(search: Search<'_>, is_last_try: bool) -> Vec<Process> {
+    let roots = roots(search);
+    roots.iter().for_each(Process::kill_group);
+    let (mut immune, mut dying) = (Vec::new(), Vec::new());
+    for process in roots.into_iter().flat_map(Process::with_descendants) {
+        match process.signal(Signal::KILL) {
+            Err(Errno::SRCH) => {}
+            _ if process.is_zombie() => {}
+            Err(Errno::PERM) => immune.push(process),
+            _ => dying.push(process),
+        }
+    }
+    if dying.is_empty() || is_last_try { [immune, dying].concat() } else { Vec::new() }
+}

@@ -1,0 +1,56 @@
+//! The host's end of a supervisor's socket.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+
+use tokio::io::{AsyncReadExt, Interest};
+use tokio::net::UnixStream;
+
+use crate::wire::{self, Order, Report};
+
+#[derive(Debug)]
+pub(crate) struct Link {
+    socket: UnixStream,
+    received: Vec<u8>,
+}
+
+impl Link {
+    /// `socket` must not block.
+    pub(crate) fn new(socket: std::os::unix::net::UnixStream) -> io::Result<Self> {
+        Ok(Self { socket: UnixStream::from_std(socket)?, received: Vec::new() })
+    }
+
+    /// Takes the socket out of its runtime, which the next command may not share.
+    pub(crate) fn into_socket(self) -> io::Result<std::os::unix::net::UnixStream> {
+        self.socket.into_std()
+    }
+
+    pub(crate) async fn send(&self, mut frame: &[u8], fds: &[BorrowedFd<'_>]) -> io::Result<()> {
+        // The socket is empty, so this takes at least the first byte, and usually all.
+        frame = &frame[wire::send_some(&self.socket, frame, fds)?..];
+        while !frame.is_empty() {
+            let send = || wire::send_some(&self.socket, frame, &[]);
+            frame = &frame[self.socket.async_io(Interest::WRITABLE, send).await?..];
+        }
+        Ok(())
+    }
+
+    /// A failure means that the supervisor is gone, which the next report will show.
+    pub(crate) fn order_stop(&self) {
+        wire::encode(&[Order::Stop])
+            .and_then(|frame| wire::send_some(&self.socket, &frame, &[]))
+            .ok();
+    }
+
+    /// The next report, or `None` once the other end has closed. Cancel safe.
+    pub(crate) async fn receive(&mut self) -> Option<Report> {
+        loop {
+            if let Some(report) = wire::decode(&mut self.received).ok()? {
+                return Some(report);
+            }
+            if self.socket.read_buf(&mut self.received).await.ok()? == 0 {
+                return None;
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What the host and its helpers say to each other: length-prefixed frames on Unix sockets.
+
+use std::io::{self, IoSlice, IoSliceMut, Read};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Command, Exit, Trouble};
+
+const HEADER_BYTES: usize = size_of::<u32>();
+const MAX_FDS: usize = 8;
+
+/// From the host to a supervisor.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Order {
+    Run(Command, Streams),
+    Stop,
+}
+
+/// What the descriptors that come with [`Order::Run`] are for.
+///
+/// Those left over are the reading ends. The supervisor drains them once the host is gone, so that
+/// a command's clean-up neither blocks on its output nor dies of `SIGPIPE`.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Streams {
+    /// One, for both stdout and stderr.
+    Merged,
+    /// Stdin, stdout and stderr.
+    Separate,
+    /// None: the command opens this device, and so makes it its controlling terminal.
+    Terminal(PathBuf),
+}
+
+/// From a supervisor to the host, or from the forker in the name of one that is gone.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Report {
+    Started { pid: i32 },
+    NotStarted(String),
+    Suspended,
+    Resumed,
+    Exited(Exit),
+    Gone(Result<(), Trouble>),
+}
+
+pub(crate) fn encode(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {
+    let mut frames = Vec::with_capacity(64);
+    for message in messages {
+        let start = frames.len();
+        frames.extend([0; HEADER_BYTES]);
+        frames = postcard::to_extend(message, frames).map_err(io::Error::other)?;
+        let len = u32::try_from(frames.len() - start - HEADER_BYTES).map_err(io::Error::other)?;
+        frames[start..start + HEADER_BYTES].copy_from_slice(&len.to_le_bytes());
+    }
+    Ok(frames)
+}
+
+/// Takes the first frame from `buffer`, if all of it is there.
+pub(crate) fn decode<T: DeserializeOwned>(buffer: &mut Vec<u8>) -> io::Result<Option<T>> {
+    let Some((header, rest)) = buffer.split_first_chunk() else { return Ok(None) };
+    let Some(payload) = rest.get(..u32::from_le_bytes(*header) as usize) else { return Ok(None) };
+    let message = postcard::from_bytes(payload).map_err(io::Error::other)?;
+    buffer.drain(..HEADER_BYTES + payload.len());
+    Ok(Some(message))
+}
+
+/// One `sendmsg`. The descriptors travel with the first byte.
+pub(crate) fn send_some(
+    socket: impl AsFd,
+    bytes: &[u8],
+    fds: &[BorrowedFd<'_>],
+) -> io::Result<usize> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FDS))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    if !fds.is_empty() {
+        control.push(SendAncillaryMessage::ScmRights(fds));
+    }
+    let flags = cfg_select! {
+        target_os = "linux" => SendFlags::NOSIGNAL,
+        _ => SendFlags::empty(),
+    };
+    Ok(retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(bytes)], &mut control, flags))?)
+}
+
+/// Blocks for the next frame. The end of the stream is an error.
+pub(crate) fn receive<T: DeserializeOwned>(
+    mut socket: &UnixStream,
+) -> io::Result<(T, Vec<OwnedFd>)> {
+    let mut header = [0; HEADER_BYTES];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FDS))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let received = retry_on_intr(|| {
+        recvmsg(socket, &mut [IoSliceMut::new(&mut header)], &mut control, RecvFlags::empty())
+    })?;
+    let mut fds = Vec::new();
+    for message in control.drain() {
+        if let RecvAncillaryMessage::ScmRights(rights) = message {
+            fds.extend(rights);
+        }
+    }
+    // Helpers have one thread, so nothing can be spawned before this is done.
+    fds.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::CLOEXEC))?;
+    socket.read_exact(&mut header[received.bytes..])?;
+    let mut payload = vec![0; u32::from_le_bytes(header) as usize];
+    socket.read_exact(&mut payload)?;
+    Ok((postcard::from_bytes(&payload).map_err(io::Error::other)?, fds))
+}

@@ -1,0 +1,27 @@
+//! The `bash` tool: shell commands in the foreground or as background jobs.
+//!
+//! ```
+//! use jobs_process::Launcher;
+//! use serde_json::json;
+//! use tool_shell::Shell;
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> jobs::Result<()> {
+//! # let (jobs, agent) = (jobs_local::LocalRegistry::shared(), jobs::AgentId::new("main"));
+//! # let _owner = jobs.register_owner(tool_jobs::Inbox::new(&agent)).await?;
+//! # let mut tools = tool_jobs::Toolbox::attach(jobs, Default::default())?;
+//!
+//! tools.add(Shell::bash(Launcher::new(Default::default())));
+//!
+//! let reply = tools.call(&agent, "bash", json!({ "command": "echo hello" })).await;
+//! assert_eq!(reply.text, "hello\n[status: completed, exit code: 0]");
+//! # Ok(()) }
+//! ```
+
+#![cfg(unix)]
+
+mod dialect;
+mod producer;
+mod tool;
+
+pub use producer::succeeded;
+pub use tool::Shell;

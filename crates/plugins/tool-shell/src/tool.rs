@@ -1,0 +1,126 @@
+//! From a model's call to a job.
+
+use std::path::PathBuf;
+
+use jobs::{BoxError, JobSpec};
+use jobs_process::{Command, Launcher, Proposal};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tool_jobs::{Context, Reply, Tool, text};
+
+use crate::dialect::Dialect;
+use crate::producer;
+
+const MAX_COMMAND_BYTES: usize = 1024 * 1024;
+const MAX_LABEL_BYTES: usize = 200;
+const FOREGROUND_MS: u64 = 30_000;
+pub(crate) const OUTPUT_LIMIT_BYTES: usize = 30_000;
+
+/// Nobody is there to page, answer a prompt or see a colour, and output should come as it is made.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("CARGO_TERM_COLOR", "never"),
+    ("PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+const FORCED_COLOR: &[&str] = &["FORCE_COLOR", "CLICOLOR_FORCE", "COLORTERM"];
+
+/// A tool that runs commands in one kind of shell.
+#[derive(Clone, Debug)]
+pub struct Shell {
+    launcher: Launcher,
+    dialect: Dialect,
+}
+
+/// The arguments of a shell tool.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Args {
+    command: String,
+    /// A few words to list the job by.
+    description: Option<String>,
+    /// Directory to run in.
+    workdir: Option<PathBuf>,
+    /// How long to stay in the foreground. Default 30000. It never kills the command.
+    timeout_ms: Option<u64>,
+    /// Return a job id at once. Use it for servers and long work, instead of & or nohup.
+    #[serde(default)]
+    run_in_background: bool,
+}
+
+impl Shell {
+    /// The `bash` tool.
+    pub fn bash(launcher: Launcher) -> Self {
+        Self { launcher, dialect: Dialect::bash() }
+    }
+
+    fn command(&self, args: &Args) -> Result<Command, BoxError> {
+        let script = &args.command;
+        if script.trim().is_empty() {
+            return Err("command is empty; give the text to run".into());
+        }
+        if script.len() > MAX_COMMAND_BYTES {
+            let len = script.len();
+            return Err(
+                format!("command is {len} bytes, over the limit of 1 MiB; split it up").into()
+            );
+        }
+        if script.contains('\0') {
+            return Err("command holds a NUL byte, which no shell can take; use an escape".into());
+        }
+        let mut command = self.launcher.command(&self.dialect.program, args.workdir.as_deref())?;
+        command.args = (self.dialect.args)(script);
+        command.env.retain(|name, _| !FORCED_COLOR.iter().any(|forcing| name == forcing));
+        command.set_env(UNATTENDED);
+        Ok(command)
+    }
+}
+
+fn label(args: &Args) -> String {
+    let command = text::one_line(&args.command, MAX_LABEL_BYTES);
+    match args.description.as_ref().map(|words| text::one_line(words, MAX_LABEL_BYTES)) {
+        Some(words) if !words.trim().is_empty() => {
+            text::cut(&format!("{words}: {command}"), MAX_LABEL_BYTES).into_owned()
+        }
+        _ => command.into_owned(),
+    }
+}
+
+impl Tool for Shell {
+    type Args = Args;
+
+    fn name(&self) -> &str {
+        self.dialect.kind.as_str()
+    }
+
+    fn description(&self) -> String {
+        format!(
+            "Runs a {} command in a fresh shell, and returns its output and exit code. A command \
+             that outlasts timeout_ms goes on as a background job, and so do processes that it \
+             leaves running. There is no terminal and stdin is empty. Environment variables that \
+             look like credentials are withheld.",
+            self.dialect.language
+        )
+    }
+
+    async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
+        let mut command = self.command(&args)?;
+        let (agent, tool, text) = (cx.agent, self.name(), &*args.command);
+        self.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
+
+        let spec = JobSpec::new(self.dialect.kind, label(&args)).output_limit(OUTPUT_LIMIT_BYTES);
+        let starter = producer::starter(self.launcher.clone(), command, spec.label.clone());
+        Ok(if args.run_in_background {
+            cx.run_in_background(spec, starter).await?
+        } else {
+            let patience = cx.timeout(args.timeout_ms.or(Some(FOREGROUND_MS)));
+            cx.run_in_foreground(spec, starter, patience).await?
+        })
+    }
+}
