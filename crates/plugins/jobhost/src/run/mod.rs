@@ -1,0 +1,131 @@
+//! `jobhost run`: plays the model's part, with the same tools and inbox.
+
+mod console;
+
+use std::collections::HashMap;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{StreamExt, TryStreamExt};
+use jobs::{Change, JobId, JobView};
+use serde_json::json;
+use tokio::sync::mpsc;
+use tool_jobs::{Delivery, Input};
+
+use self::console::Console;
+use crate::host::Host;
+use crate::settings::Settings;
+use crate::signals;
+
+pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result<ExitCode> {
+    // The budget guards against a model that feeds itself, and here there is none.
+    settings.tools.max_consecutive_wakes = u32::MAX;
+    settings.tools.completion_delivery = Delivery::Wakeup;
+    let slots = settings.registry.max_concurrent_jobs_per_owner;
+    let interrupts = watch_for_signals(Duration::from_millis(settings.process.kill_grace_ms))?;
+    let host = Host::start(settings).await?;
+    let result = run_all(&host, commands, slots, interrupts).await;
+    host.shut_down().await?;
+    result
+}
+
+async fn run_all(
+    host: &Host,
+    commands: Vec<String>,
+    slots: usize,
+    mut interrupts: mpsc::Receiver<u8>,
+) -> Result<ExitCode> {
+    // Jobs are learned of this way because some are follow-on jobs, which no tool call started.
+    let (sender, mut started) = mpsc::unbounded_channel();
+    let _subscription = host.tools.jobs().subscribe(
+        None,
+        Arc::new(move |change, job: &JobView| {
+            if change == Change::Started {
+                sender.send(job.clone()).ok();
+            }
+        }),
+    );
+    let console = Console::new();
+    let (mut waiting, mut following) = (commands.into_iter(), FuturesUnordered::new());
+    let mut notices = HashMap::new();
+    let (mut signal, mut all_succeeded) = (None, true);
+    loop {
+        while signal.is_none()
+            && following.len() + started.len() < slots
+            && let Some(command) = waiting.next()
+        {
+            let reply =
+                host.call("bash", json!({ "command": command, "run_in_background": true })).await;
+            if reply.is_error() {
+                console.print(&format!("{}\n", reply.text))?;
+                all_succeeded = false;
+            }
+        }
+        if following.is_empty() && started.is_empty() {
+            let unsignalled = ExitCode::from(u8::from(!all_succeeded));
+            return Ok(signal.map_or(unsignalled, |signal: u8| ExitCode::from(128 + signal)));
+        }
+        tokio::select! {
+            biased;
+            Some(number) = interrupts.recv() => signal = Some(number),
+            Some(job) = started.recv() => following.push(follow(host, &console, job)),
+            Some(ended) = following.next() => {
+                let job = ended?;
+                all_succeeded &= tool_shell::succeeded(&job);
+                console.print(&format!("{}\n", notice_for(job.id, host, &mut notices).await))?;
+            }
+        }
+        if signal.is_some() {
+            for job in host.operator.list().await? {
+                host.operator.kill(job.id, Some("jobhost run was interrupted")).await?;
+            }
+        }
+    }
+}
+
+/// Prints a job's output until it ends. The printing blocks the thread that also reads the job's
+/// pipe, so a slow reader slows the job and misses nothing.
+async fn follow(host: &Host, console: &Console, job: JobView) -> Result<JobView> {
+    let mut lane = console.lane(&job)?;
+    let mut chunks = host.operator.follow(job.id, 0);
+    while let Some(chunk) = chunks.try_next().await? {
+        lane.show(&chunk)?;
+    }
+    lane.finish()?;
+    Ok(host.operator.get(job.id).await?)
+}
+
+/// Other jobs' notices are kept in `early`, until their output has been printed too.
+async fn notice_for(job: JobId, host: &Host, early: &mut HashMap<JobId, String>) -> String {
+    loop {
+        if let Some(notice) = early.remove(&job) {
+            return notice;
+        }
+        for input in host.inbox.next_turn().await {
+            if let Input::Notice(notice) = input {
+                early.insert(notice.job, notice.text);
+            }
+        }
+    }
+}
+
+/// Listens on a thread of its own, because the main one can be stuck writing to a full pipe.
+/// Exiting is then enough: the supervisors stop the jobs.
+fn watch_for_signals(kill_grace: Duration) -> Result<mpsc::Receiver<u8>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let termination = {
+        let _entered = runtime.enter();
+        signals::termination()?
+    };
+    let (sender, receiver) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        let signal = runtime.block_on(termination);
+        sender.try_send(signal).ok();
+        std::thread::sleep(kill_grace.saturating_add(Duration::from_secs(2)));
+        std::process::exit(128 + i32::from(signal));
+    });
+    Ok(receiver)
+}
