@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use jobs::{Agent, AgentId, Guard, JobOperator, JobRegistry};
+use jobs::{Agent, AgentId, Guard, JobOperator, JobRegistry, SessionId};
 use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
+use parking_lot::Mutex;
 use tool_jobs::{Inbox, Reply, Toolbox};
 use tool_shell::Shell;
 
+use crate::control::{Control, HostInfo, Service};
 use crate::settings::Settings;
 use crate::state_dir;
 
@@ -16,12 +18,15 @@ pub(crate) struct Host {
     pub(crate) tools: Toolbox,
     pub(crate) inbox: Arc<Inbox>,
     pub(crate) operator: Arc<dyn JobOperator>,
+    pub(crate) service: Arc<Service>,
+    _control: Option<Control>,
     _owner: Guard,
 }
 
 impl Host {
     pub(crate) async fn start(mut settings: Settings) -> Result<Self> {
-        settings.registry.spill_dir.get_or_insert(state_dir::open()?);
+        let state_dir = state_dir::open()?;
+        settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
         settings.process.withhold_env.push("JOBHOST_*".into());
 
         let backend = LocalRegistry::new(settings.registry)?;
@@ -31,9 +36,21 @@ impl Host {
         let mut tools = Toolbox::attach(Arc::clone(&jobs), settings.tools)?;
         tools.add(Shell::bash(Launcher::new(settings.process)));
 
-        let inbox = Inbox::new(&AgentId::new(std::process::id().to_string()));
+        // Not the pid, which repeats between containers that share a state directory.
+        let session = SessionId::from(format!("{:06x}", fastrand::u32(..1 << 24)));
+        let inbox = Inbox::new(&AgentId::new(session.clone()));
         let owner = jobs.register_owner(inbox.clone()).await?;
-        Ok(Self { tools, inbox, operator, _owner: owner })
+
+        let directory = std::env::current_dir().unwrap_or_default().display().to_string();
+        let info = Mutex::new(HostInfo { session, directory, client: None });
+        let service = Arc::new(Service { info, operator: Arc::clone(&operator) });
+        // Some sandboxes and shared folders allow no sockets, and jobs can run without one.
+        let control = Control::listen(&state_dir, Arc::clone(&service))
+            .inspect_err(|error| {
+                tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
+            })
+            .ok();
+        Ok(Self { tools, inbox, operator, service, _control: control, _owner: owner })
     }
 
     pub(crate) async fn call(&self, tool: &str, args: serde_json::Value) -> Reply {

@@ -1,6 +1,7 @@
 //! Background jobs for MCP agents, and a command line to run and watch them.
 
 mod cli;
+mod control;
 mod host;
 mod mcp;
 mod run;

@@ -42,6 +42,6 @@ fn make_private(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn uid() -> u32 {
+pub(crate) fn uid() -> u32 {
     rustix::process::geteuid().as_raw()
 }

@@ -51,6 +51,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        self.host.service.name_client(|| Some(context.client_info()?.name));
         let call = pin!(self.host.call(&request.name, request.arguments.into()));
         let reply = tokio::select! {
             biased;

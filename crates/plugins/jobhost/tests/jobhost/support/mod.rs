@@ -1,0 +1,89 @@
+//! A scratch home, the command line, and an MCP client.
+
+mod client;
+mod process;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+pub(crate) use self::client::Client;
+pub(crate) use self::process::{Finished, Process};
+
+/// How long anything may take on a loaded machine before a test gives up.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A home and working directory for one test, with a state directory of its own.
+pub(crate) struct Scratch {
+    root: TempDir,
+    pub(crate) state_dir: PathBuf,
+}
+
+impl Scratch {
+    pub(crate) fn new() -> Self {
+        let root = TempDir::new().unwrap();
+        Self { state_dir: root.path().join("state"), root }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    /// Writes a file in the working directory, such as one for `--config`.
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    /// `jobhost ARGS` in here, with a bare environment and three pipes.
+    pub(crate) fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_jobhost"));
+        command.args(args).current_dir(&self.root).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.root.path());
+        command.env("JOBHOST_STATE_DIR", &self.state_dir);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn spawn(&self, args: &[&str]) -> Process {
+        Process::spawn(&mut self.command(args))
+    }
+
+    /// Runs `jobhost ARGS` to its end.
+    pub(crate) fn cli(&self, args: &[&str]) -> Finished {
+        self.spawn(args).finish()
+    }
+
+    /// Starts `jobhost mcp ARGS`.
+    pub(crate) fn mcp(&self, args: &[&str]) -> Client {
+        Client::connect(self.command(&["mcp"]).args(args))
+    }
+
+    /// The pid that a job writes to this file, as with `echo $$ >pid`.
+    pub(crate) fn pid(&self, name: &str) -> u32 {
+        eventually("a pid file", || fs::read_to_string(self.path(name)).ok()?.trim().parse().ok())
+    }
+}
+
+/// Polls for something that another process brings about.
+#[track_caller]
+pub(crate) fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[track_caller]
+pub(crate) fn await_gone(pid: u32) {
+    let is_live = |stat: String| !stat.contains(") Z ");
+    eventually("a process to end", || {
+        (!fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(is_live)).then_some(())
+    });
+}
