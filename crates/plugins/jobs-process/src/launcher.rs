@@ -20,6 +20,8 @@ use crate::{Capture, Command, CommandHook, Proposal, Tree, environment, helper};
 
 /// Supervisors kept for the next commands, which then need no fork.
 const MAX_IDLE_SUPERVISORS: usize = 2;
+/// Enough for every idle supervisor and the forker to have been killed at once.
+const MAX_LAUNCH_RETRIES: usize = MAX_IDLE_SUPERVISORS + 1;
 
 /// What all commands of a [`Launcher`] have in common.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +79,7 @@ impl Launcher {
     }
 
     /// A command with the host's environment, less its credentials. `workdir` resolves against the
-    /// host's directory, and must exist.
+    /// host's directory, and must be one that can be entered.
     pub fn command(
         &self,
         program: impl Into<OsString>,
@@ -86,11 +88,8 @@ impl Launcher {
         let workdir = workdir.unwrap_or(Path::new("."));
         let resolve = || {
             let absolute = std::path::absolute(workdir)?;
-            if absolute.metadata()?.is_dir() {
-                Ok(absolute)
-            } else {
-                Err(io::ErrorKind::NotADirectory.into())
-            }
+            // The last `.` makes this fail for a file, and for a directory that cannot be entered.
+            absolute.join(".").metadata().map(|_| absolute)
         };
         Ok(Command {
             program: program.into(),
@@ -149,21 +148,20 @@ impl Launcher {
         fds: &[BorrowedFd<'_>],
     ) -> io::Result<Tree> {
         let frame = wire::encode(&[Order::Run(command, streams)])?;
-        let mut link = loop {
-            let idle = self.helpers.lock().idle.pop();
-            let is_new = idle.is_none();
-            let link = Link::new(idle.map_or_else(|| self.helpers.lock().fork_supervisor(), Ok)?)?;
-            // An idle one may have been killed. It never saw the order, so another can take it.
-            // Why a new one is not listening shows in its report.
-            if link.send(&frame, fds).await.is_ok() || is_new {
-                break link;
+        let mut retries = 0..MAX_LAUNCH_RETRIES;
+        loop {
+            let mut link = Link::new(self.helpers.lock().supervisor()?)?;
+            link.send(&frame, fds).await?;
+            let cause = match link.receive().await {
+                Some(Report::Started { pid }) => return Ok(Tree::new(self.clone(), link, pid)),
+                Some(Report::NotStarted(cause)) => return Err(io::Error::other(cause)),
+                Some(Report::Gone(Err(trouble))) => trouble.to_string(),
+                _ => "the command's supervisor ended as it was starting".to_owned(),
+            };
+            // A helper that was killed before it read the order has not run it, so another can.
+            if retries.next().is_none() || !link.closed_unread().await {
+                return Err(io::Error::other(cause));
             }
-        };
-        match link.receive().await {
-            Some(Report::Started { pid }) => Ok(Tree::new(self.clone(), link, pid)),
-            Some(Report::NotStarted(cause)) => Err(io::Error::other(cause)),
-            Some(Report::Gone(Err(trouble))) => Err(io::Error::other(trouble)),
-            _ => Err(io::Error::other("the command's supervisor ended as it was starting")),
         }
     }
 
@@ -196,15 +194,18 @@ struct Helpers {
 }
 
 impl Helpers {
-    fn fork_supervisor(&mut self) -> io::Result<UnixStream> {
+    /// An idle supervisor, or else a new one.
+    fn supervisor(&mut self) -> io::Result<UnixStream> {
+        self.forker.take_if(|forker| !forker.resume());
+        if let Some(idle) = self.idle.pop() {
+            return Ok(idle);
+        }
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        self.forker.take_if(|forker| !forker.resume());
-        let forker = match &mut self.forker {
-            Some(forker) => forker,
-            none => none.insert(Forker::start()?),
-        };
-        wire::send_some(&forker.socket, &wire::encode(&[()])?, &[theirs.as_fd()])?;
+        // A forker that is dying has closed its socket, but cannot be reaped yet.
+        if self.forker.as_ref().is_none_or(|forker| forker.fork(&theirs).is_err()) {
+            self.forker.insert(Forker::start()?).fork(&theirs)?;
+        }
         Ok(ours)
     }
 }
@@ -221,6 +222,10 @@ impl Forker {
             io::Error::new(error.kind(), format!("cannot start the process supervisor: {error}"))
         })?;
         Ok(Self { socket, process: Some(process) })
+    }
+
+    fn fork(&self, link: &UnixStream) -> io::Result<usize> {
+        wire::send_some(&self.socket, &wire::encode(&[()])?, &[link.as_fd()])
     }
 
     /// Returns whether it is still there. A child that is not reaped yet keeps its pid.

@@ -12,12 +12,14 @@ use crate::wire::{self, Order, Report};
 pub(crate) struct Link {
     socket: UnixStream,
     received: Vec<u8>,
+    /// The other end has closed without reading all that was sent.
+    is_reset: bool,
 }
 
 impl Link {
     /// `socket` must not block.
     pub(crate) fn new(socket: std::os::unix::net::UnixStream) -> io::Result<Self> {
-        Ok(Self { socket: UnixStream::from_std(socket)?, received: Vec::new() })
+        Ok(Self { socket: UnixStream::from_std(socket)?, received: Vec::new(), is_reset: false })
     }
 
     /// Takes the socket out of its runtime, which the next command may not share.
@@ -25,7 +27,20 @@ impl Link {
         self.socket.into_std()
     }
 
-    pub(crate) async fn send(&self, mut frame: &[u8], fds: &[BorrowedFd<'_>]) -> io::Result<()> {
+    /// It is no error if the other end has closed: the next report says why.
+    pub(crate) async fn send(&mut self, frame: &[u8], fds: &[BorrowedFd<'_>]) -> io::Result<()> {
+        self.send_all(frame, fds).await.or_else(|error| self.note_reset(error))
+    }
+
+    fn note_reset(&mut self, error: io::Error) -> io::Result<()> {
+        if !matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset) {
+            return Err(error);
+        }
+        self.is_reset = true;
+        Ok(())
+    }
+
+    async fn send_all(&self, mut frame: &[u8], fds: &[BorrowedFd<'_>]) -> io::Result<()> {
         // The socket is empty, so this takes at least the first byte, and usually all.
         frame = &frame[wire::send_some(&self.socket, frame, fds)?..];
         while !frame.is_empty() {
@@ -48,9 +63,17 @@ impl Link {
             if let Some(report) = wire::decode(&mut self.received).ok()? {
                 return Some(report);
             }
-            if self.socket.read_buf(&mut self.received).await.ok()? == 0 {
-                return None;
+            match self.socket.read_buf(&mut self.received).await {
+                Ok(0) => return None,
+                Ok(_) => {}
+                Err(error) => self.note_reset(error).ok()?,
             }
         }
+    }
+
+    /// Waits for the other end to close, and says whether it left an order unread.
+    pub(crate) async fn closed_unread(mut self) -> bool {
+        while self.receive().await.is_some() {}
+        self.is_reset
     }
 }
