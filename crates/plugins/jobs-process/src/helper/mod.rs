@@ -44,7 +44,8 @@ pub(crate) fn start(socket: UnixStream) -> io::Result<Child> {
 
 /// Runs before `main` in every executable that links this crate.
 extern "C" fn take_over_if_forker() {
-    if std::env::var_os(MARKER).is_some() {
+    // A forker runs whatever it is told to, so it must never have more rights than its caller.
+    if std::env::var_os(MARKER).is_some() && !sys::has_gained_privileges() {
         sys::exit_with(forker::run());
     }
 }

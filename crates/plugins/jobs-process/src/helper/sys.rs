@@ -26,6 +26,17 @@ pub(super) fn exit_with(result: io::Result<()>) -> ! {
     unsafe { libc::_exit(result.is_err().into()) }
 }
 
+/// Whether the executable's set-id bits or capabilities took effect.
+pub(super) fn has_gained_privileges() -> bool {
+    // SAFETY: neither function has preconditions.
+    unsafe {
+        cfg_select! {
+            target_os = "linux" => libc::getauxval(libc::AT_SECURE) != 0,
+            _ => libc::issetugid() != 0,
+        }
+    }
+}
+
 /// Returns the child's pid in the parent, and `None` in the child.
 pub(super) fn fork() -> io::Result<Option<Pid>> {
     // SAFETY: a helper has one thread, so the child inherits no lock that is held.

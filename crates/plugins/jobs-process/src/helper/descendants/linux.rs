@@ -17,6 +17,9 @@ pub(crate) fn adopt_orphans() -> io::Result<()> {
     rustix::thread::set_name(crate::helper::NAME)?;
     set_child_subreaper(Some(getpid()))?;
     // Fail now, not when something has to be stopped.
+    if fs::read_link("/proc/self")?.as_os_str() != &*getpid().to_string() {
+        return Err(io::Error::other("/proc shows the pids of another namespace; mount a new one"));
+    }
     fs::metadata("/proc/thread-self/children").map(drop).map_err(|error| {
         io::Error::other(format!("/proc does not list children (CONFIG_PROC_CHILDREN): {error}"))
     })
