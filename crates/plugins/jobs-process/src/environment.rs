@@ -1,7 +1,7 @@
 //! Which of the host's environment variables a command may see.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 /// The host's environment without credentials and without `withhold`, except for `pass`.
 pub(crate) fn inherited(pass: &[String], withhold: &[String]) -> BTreeMap<OsString, OsString> {
@@ -9,9 +9,28 @@ pub(crate) fn inherited(pass: &[String], withhold: &[String]) -> BTreeMap<OsStri
         matches_any(pass, name)
             || !(matches_any(withhold, name) || names_a_secret(name) || holds_a_password(value))
     };
-    std::env::vars_os()
+    let mut env = std::env::vars_os()
         .filter(|(name, value)| is_allowed(&name.to_string_lossy(), &value.to_string_lossy()))
-        .collect()
+        .collect();
+    renumber_git_config(&mut env);
+    env
+}
+
+/// Git refuses to run if part of its numbered settings is missing, as when one was withheld.
+fn renumber_git_config(env: &mut BTreeMap<OsString, OsString>) {
+    let count = OsStr::new("GIT_CONFIG_COUNT");
+    let Some(len) = env.get(count).and_then(|len| len.to_str()?.parse::<u16>().ok()) else {
+        return;
+    };
+    let names = |n: u16| ["KEY", "VALUE"].map(|part| format!("GIT_CONFIG_{part}_{n}").into());
+    let mut kept = 0;
+    for n in 0..len {
+        if let [Some(key), Some(value)] = names(n).map(|name: OsString| env.remove(&name)) {
+            env.extend(names(kept).into_iter().zip([key, value]));
+            kept += 1;
+        }
+    }
+    env.insert(count.into(), kept.to_string().into());
 }
 
 fn matches_any(patterns: &[String], name: &str) -> bool {
@@ -46,7 +65,7 @@ fn names_a_secret(name: &str) -> bool {
     }
 }
 
-/// A URL or a connection string with a password in it.
+/// A URL or a connection string with a password in it, or an HTTP header with a token.
 fn holds_a_password(value: &str) -> bool {
     let in_url = value.split("://").skip(1).any(|rest| {
         let authority = rest.split(['/', ' ']).next().unwrap_or(rest);
@@ -57,7 +76,10 @@ fn holds_a_password(value: &str) -> bool {
         let start = before.len().saturating_sub("password".len());
         before.as_bytes()[start..].eq_ignore_ascii_case(b"password")
     };
-    in_url || value.rsplit('=').skip(1).any(is_password_key)
+    let header = value.split_once(':').map_or("", |(header, _)| header);
+    in_url
+        || value.rsplit('=').skip(1).any(is_password_key)
+        || header.eq_ignore_ascii_case("authorization")
 }
 
 #[cfg(test)]
@@ -81,7 +103,8 @@ mod tests {
 
     #[test]
     fn passwords_are_found_in_values() {
-        for value in ["postgres://me:x@db/app", "a redis://:x@db", "Host=db;Password=x"] {
+        let header = "AUTHORIZATION: bearer x";
+        for value in ["postgres://me:x@db/app", "a redis://:x@db", "Host=db;Password=x", header] {
             assert!(holds_a_password(value), "{value}");
         }
         for value in ["https://host:8080/a@b", "ssh://git@host:22/x", "password", "a=é=b", ""] {
