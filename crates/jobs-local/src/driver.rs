@@ -57,7 +57,11 @@ impl Drop for Unsettled {
 
 async fn drain_during(done: BoxFuture<'_, Outcome>, sources: Vec<Source>, job: &Job) -> Outcome {
     let is_done = CancellationToken::new();
-    let drains = join_all(sources.into_iter().map(|source| drain(source, job, &is_done)));
+    // A source's panic must not take `done` with it, because the work would go on unwatched.
+    let drains = join_all(sources.into_iter().map(|source| async {
+        let drained = AssertUnwindSafe(drain(source, job, &is_done)).catch_unwind().await;
+        drained.unwrap_or_else(|panic| Err(io::Error::other(describe(&*panic))))
+    }));
     let (outcome, drained) = tokio::join!(done.inspect(|_| is_done.cancel()), drains);
     let errors = drained.into_iter().filter_map(Result::err);
     errors.fold(outcome, |outcome, error| outcome.with_detail(format!("output cut short: {error}")))
