@@ -1,0 +1,58 @@
+//! What a factory is given, and what it returns.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use jobs::{JobOperator, JobRegistry};
+
+/// The settings that a backend under test must apply. They are small, so that rules reach them.
+///
+/// Every rule expects output that leaves memory to be kept on disk, within the two spill limits.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Jobs that one owner can have `running` or `stopping`. Zero must be refused.
+    pub max_concurrent_jobs_per_owner: usize,
+    /// How long a job can be `stopping`.
+    pub stop_deadline_ms: u64,
+    /// The latest output that each job keeps in memory.
+    pub retain_bytes: usize,
+    /// Older output of one job that is kept on disk.
+    pub spill_bytes_per_job: u64,
+    /// Older output of all jobs that is kept on disk.
+    pub spill_bytes_total: u64,
+    /// Finished jobs that one owner keeps.
+    pub max_finished_jobs_per_owner: usize,
+    /// Memory for the output of all finished jobs.
+    pub finished_memory_bytes: usize,
+}
+
+pub(crate) const LIMITS: Limits = Limits {
+    max_concurrent_jobs_per_owner: 3,
+    stop_deadline_ms: 5000,
+    retain_bytes: 4 << 10,
+    spill_bytes_per_job: 64 << 10,
+    spill_bytes_total: 256 << 10,
+    max_finished_jobs_per_owner: 8,
+    finished_memory_bytes: 16 << 10,
+};
+
+/// A backend under test, with no owners, controllers or jobs yet.
+pub struct Backend {
+    pub(crate) registry: Arc<dyn JobRegistry>,
+    pub(crate) operator: Arc<dyn JobOperator>,
+    pub(crate) kept: Vec<Box<dyn Any>>,
+}
+
+impl Backend {
+    /// The two faces of one backend. Some rules drop the registry, and go on using the operator.
+    pub fn new(operator: Arc<dyn JobOperator>, registry: impl JobRegistry) -> Self {
+        Self { registry: Arc::new(registry), operator, kept: Vec::new() }
+    }
+
+    /// Keeps something, such as a temporary directory, until the rule has run.
+    pub fn keeping(mut self, resource: impl Any) -> Self {
+        self.kept.push(Box::new(resource));
+        self
+    }
+}

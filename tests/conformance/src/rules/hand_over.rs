@@ -1,0 +1,98 @@
+//! A job's slot passes to its successor.
+
+use jobs::testing::ManualJob;
+use jobs::{Error, JobKind, JobSpec, Outcome, Starter, Status};
+
+use crate::rig::{Done, Rig, call_back, is_pending, refused, unowned};
+
+fn exited() -> Outcome {
+    Outcome::completed().with_detail("exit code: 0")
+}
+
+async fn succeed(job: &ManualJob) -> jobs::Result<ManualJob> {
+    let (starter, successor) = ManualJob::starter();
+    job.hand_over(exited(), unowned(), starter)?;
+    successor.await.map_err(|unsent| Error::Backend(unsent.into()))
+}
+
+pub(crate) async fn settles_the_job_and_names_a_successor_of_the_same_owner(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    job.append("early");
+    let successor = succeed(&job).await?;
+    successor.append("late");
+    let ended = rig.finish(&job, Outcome::failed("ignored")).await?;
+    assert_eq!(ended.status, Status::Completed);
+    assert_eq!(ended.detail.as_deref(), Some("exit code: 0; still running as bash-2"));
+    assert_eq!(rig.finish(&successor, Outcome::completed()).await?.owner, ended.owner);
+    assert_eq!(rig.announced().await, [job.id(), successor.id()]);
+    assert_eq!([rig.read(job.id()).await?, rig.read(successor.id()).await?], ["early", "late"]);
+    Ok(())
+}
+
+pub(crate) async fn works_at_the_limit_and_never_frees_the_slot(rig: Rig) -> Done {
+    let (full, jobs, spec) = (rig.fill(|| rig.spec()).await?, rig.jobs.clone(), rig.spec());
+    let (manual, successor) = ManualJob::starter();
+    let starter = Starter::new(move |job| {
+        refused!(call_back(ManualJob::start(&*jobs, spec)), Error::LimitReached(_));
+        manual.run(job)
+    });
+    full[0].hand_over(exited(), unowned(), starter)?;
+    refused!(rig.start().await, Error::LimitReached(_));
+    rig.finish(&successor.await?, Outcome::completed()).await?;
+    let _in_the_freed_slot = rig.start().await?;
+    refused!(rig.start().await, Error::LimitReached(_));
+    Ok(())
+}
+
+pub(crate) async fn a_successor_that_cannot_start_changes_nothing(rig: Rig) -> Done {
+    let full = rig.fill(|| rig.spec()).await?;
+    let broken = || Starter::new(|_| Err("no".into()));
+    let unlabelled = JobSpec::new(JobKind::BASH, "");
+    refused!(full[0].hand_over(exited(), unlabelled, broken()), Error::EmptyLabel);
+    refused!(full[0].hand_over(exited(), unowned(), broken()), Error::StartFailed(_));
+    assert_eq!(rig.status(full[0].id()).await?, Status::Running);
+    refused!(rig.start().await, Error::LimitReached(_));
+    rig.finish(&full[0], Outcome::completed()).await?;
+    rig.start().await?;
+    Ok(())
+}
+
+pub(crate) async fn only_a_running_job_has_a_slot_to_give(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    rig.jobs.kill(rig.caller(), job.id(), None).await?;
+    refused!(succeed(&job).await, Error::NotRunning(_));
+    rig.finish(&job, Outcome::killed()).await?;
+    refused!(succeed(&job).await, Error::NotRunning(_));
+    Ok(())
+}
+
+pub(crate) async fn a_racing_kill_passes_to_the_successor(rig: Rig) -> Done {
+    let (job, operator) = (rig.start().await?, rig.operator.clone());
+    let (id, (manual, successor)) = (job.id(), ManualJob::starter());
+    let starter = Starter::new(move |job| {
+        call_back(operator.kill(id, Some("enough")))?;
+        manual.run(job)
+    });
+    job.hand_over(exited(), unowned(), starter)?;
+    assert!(matches!(&*successor.await?.cancellations(), [cause] if cause.contains("enough")));
+    Ok(())
+}
+
+pub(crate) async fn disposal_ends_the_successor(rig: Rig) -> Done {
+    let successor = succeed(&rig.start().await?).await?;
+    assert!(is_pending(rig.jobs.dispose_owner(&rig.owner)).await);
+    assert_eq!(successor.cancellations().len(), 1);
+    Ok(())
+}
+
+pub(crate) async fn a_foreground_job_needs_a_free_slot_for_its_successor(rig: Rig) -> Done {
+    let full = rig.fill(|| rig.spec()).await?;
+    let job = rig.start_as(rig.spec().in_foreground()).await?;
+    refused!(succeed(&job).await, Error::LimitReached(_));
+    rig.finish(&full[0], Outcome::completed()).await?;
+    let successor = succeed(&job).await?;
+    refused!(rig.start().await, Error::LimitReached(_));
+    rig.finish(&successor, Outcome::completed()).await?;
+    assert_eq!(rig.announced().await, [full[0].id(), successor.id()]);
+    Ok(())
+}

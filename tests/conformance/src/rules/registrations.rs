@@ -1,0 +1,82 @@
+//! Controllers and listeners, and their scopes.
+
+use jobs::{AgentId, Change, Error, Outcome, Scope, Status};
+
+use crate::rig::{Done, Rig, quiesce, refused, unowned};
+
+pub(crate) async fn a_scoped_controller_serves_only_owners_under_it(mut rig: Rig) -> Done {
+    rig.attachment = None;
+    let (controller, _attachment) = rig.attach(Some(rig.owner.scope()));
+    let child = rig.register(AgentId::within("child", rig.owner.scopes())).await?;
+    let outsider = rig.register(AgentId::new("outsider")).await?;
+    let served = [rig.run(rig.spec(), "").await?, rig.run(unowned().owned_by(&child), "").await?];
+    assert_eq!(controller.ids().await, served);
+    refused!(rig.start_as(unowned().owned_by(&outsider)).await, Error::NoController);
+    refused!(rig.start_as(unowned()).await, Error::NoController);
+    Ok(())
+}
+
+pub(crate) async fn the_nearest_controller_announces_and_of_those_the_latest(rig: Rig) -> Done {
+    let child = rig.register(AgentId::within("child", rig.owner.scopes())).await?;
+    let (earlier, latest) = (rig.attach(Some(child.scope())), rig.attach(Some(child.scope())));
+    let parents = rig.attach(Some(rig.owner.scope()));
+    for (controller, _detached_after_this_round) in [latest, earlier, parents] {
+        let id = rig.run(unowned().owned_by(&child), "").await?;
+        assert_eq!(controller.ids().await, [id]);
+    }
+    let id = rig.run(unowned().owned_by(&child), "").await?;
+    assert_eq!(rig.announced().await, [id]);
+    Ok(())
+}
+
+pub(crate) async fn jobs_outlive_their_controller_and_endings_await_the_next(mut rig: Rig) -> Done {
+    let [first, read, last] = [rig.start().await?, rig.start().await?, rig.start().await?];
+    rig.attachment = None;
+    for job in [&first, &read, &last] {
+        assert_eq!(rig.status(job.id()).await?, Status::Running);
+        rig.finish(job, Outcome::completed()).await?;
+    }
+    rig.read(read.id()).await?;
+    let (unrelated, _elsewhere) = rig.attach(Some(Scope::unique()));
+    let (next, _attachment) = rig.attach(None);
+    assert_eq!(next.ids().await, [first.id(), last.id()]);
+    assert_eq!((unrelated.ids().await, rig.announced().await), (vec![], vec![]));
+    Ok(())
+}
+
+pub(crate) async fn an_ending_that_awaits_a_controller_goes_with_its_owner(mut rig: Rig) -> Done {
+    let job = rig.start().await?;
+    rig.attachment = None;
+    rig.finish(&job, Outcome::completed()).await?;
+    rig.jobs.dispose_owner(&rig.owner).await?;
+    rig.register(AgentId::new(rig.owner.session().clone())).await?;
+    let (next, _attachment) = rig.attach(None);
+    assert_eq!(next.ids().await, []);
+    Ok(())
+}
+
+pub(crate) async fn a_scoped_listener_hears_only_of_owners_under_it(rig: Rig) -> Done {
+    let child = rig.register(AgentId::within("child", rig.owner.scopes())).await?;
+    let listeners =
+        [None, Some(rig.owner.scope()), Some(child.scope())].map(|at| rig.subscribe(at));
+    let audiences = [
+        (unowned(), [true, false, false]),
+        (rig.spec(), [true, true, false]),
+        (unowned().owned_by(&child), [true, true, true]),
+    ];
+    for (spec, audience) in audiences {
+        let id = rig.run(spec, "").await?;
+        assert_eq!(listeners.each_ref().map(|(events, _)| !events.of(id).is_empty()), audience);
+    }
+    Ok(())
+}
+
+pub(crate) async fn a_listener_hears_nothing_once_its_guard_is_dropped(rig: Rig) -> Done {
+    let (events, subscription) = rig.subscribe(None);
+    let job = rig.start().await?;
+    quiesce().await;
+    drop(subscription);
+    rig.finish(&job, Outcome::completed()).await?;
+    assert_eq!(events.of(job.id()), [Change::Started]);
+    Ok(())
+}

@@ -1,0 +1,223 @@
+//! How a job ends, and who hears of it in what order.
+
+use std::future::pending;
+use std::sync::Arc;
+
+use jobs::{Caller, Change, Hooks, JobRegistryExt, JobView, Outcome, Starter, Status, Watch};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::rig::{
+    Done, FOREVER, OnAnnounce, Rig, STOP_DEADLINE, assert_detail, call_back, is_pending, quiesce,
+    race, unowned,
+};
+
+pub(crate) async fn commits_the_status_detail_and_finish_time(rig: Rig) -> Done {
+    let outcomes = [
+        (Outcome::completed().with_detail("why"), Status::Completed),
+        (Outcome::killed().with_detail("why"), Status::Killed),
+        (Outcome::failed("why"), Status::Failed),
+    ];
+    for (outcome, status) in outcomes {
+        let job = rig.finish(&rig.start().await?, outcome).await?;
+        assert_eq!((job.status, job.detail.as_deref()), (status, Some("why")));
+        assert!(job.finished_at_ms >= Some(job.started_at_ms));
+        assert_eq!(rig.controller.last().job, job);
+    }
+    Ok(())
+}
+
+pub(crate) async fn the_first_ending_wins(rig: Rig) -> Done {
+    let (events, _subscription) = rig.subscribe(None);
+    let job = rig.start().await?;
+    rig.operator.kill(job.id(), None).await?;
+    let at_the_deadline = rig.ending(job.id()).await?;
+    job.finish(Outcome::completed().with_result("late"));
+    assert_eq!(rig.announced().await, [job.id()]);
+    assert_eq!(rig.operator.get(job.id()).await?, at_the_deadline);
+    assert_eq!(events.of(job.id()), [Change::Started, Change::Stopping, Change::Settled]);
+    Ok(())
+}
+
+pub(crate) async fn releases_every_waiter(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    let (first, second, observer, ()) = tokio::join!(
+        rig.jobs.wait(rig.caller(), job.id(), FOREVER),
+        rig.jobs.wait(rig.caller(), job.id(), FOREVER),
+        rig.jobs.watch(rig.caller(), job.id(), Watch::OutputPast(100)),
+        async { job.finish(Outcome::completed()) },
+    );
+    assert_eq!([first?.status, second?.status, observer?.status], [Status::Completed; 3]);
+    Ok(())
+}
+
+pub(crate) async fn commits_then_tells_listeners_and_the_controller_last(rig: Rig) -> Done {
+    let (job, steps) = (rig.start().await?, Arc::new(Mutex::new(Vec::new())));
+    let note = |party: &'static str| {
+        let (operator, steps) = (rig.operator.clone(), steps.clone());
+        move |job: &JobView| {
+            let ended = call_back(operator.watch(job.id, Watch::Ending));
+            steps.lock().push((party, ended.ok().map(|job| job.status)));
+        }
+    };
+    let _controller = rig.jobs.attach_controller(None, Arc::new(OnAnnounce(note("controller"))));
+    let listener = note("listener");
+    let _listener = rig.jobs.subscribe(None, Arc::new(move |_, job: &JobView| listener(job)));
+    rig.finish(&job, Outcome::completed()).await?;
+    let completed = Some(Status::Completed);
+    assert_eq!(*steps.lock(), [("listener", completed), ("controller", completed)]);
+    Ok(())
+}
+
+pub(crate) async fn a_controller_can_start_a_job_in_the_slot_just_freed(rig: Rig) -> Done {
+    let full = rig.fill(|| rig.spec()).await?;
+    let (jobs, owner) = (rig.jobs.clone(), rig.owner.clone());
+    let restart = OnAnnounce(move |_: &JobView| {
+        call_back(jobs.spawn(unowned().owned_by(&owner), |_, _| pending())).ok();
+    });
+    let _controller = rig.jobs.attach_controller(None, Arc::new(restart));
+    rig.finish(&full[0], Outcome::completed()).await?;
+    assert_eq!(rig.listed(rig.caller()).await?.len(), full.len() + 1);
+    Ok(())
+}
+
+pub(crate) async fn a_producer_can_call_the_registry_from_every_hook(rig: Rig) -> Done {
+    let (jobs, owner) = (rig.jobs.clone(), rig.owner.clone());
+    let starter = Starter::new(move |job| {
+        let look = move |place: &str| {
+            call_back(jobs.list(owner.caller(), 1))?;
+            job.append(place);
+            job.update_progress(place);
+            Ok(())
+        };
+        look("run ")?;
+        let (stop, look_again) = (jobs::CancellationToken::new(), look.clone());
+        let stopped = stop.clone().cancelled_owned();
+        let done = async move {
+            stopped.await;
+            look_again("done").map_or_else(Outcome::failed, |()| Outcome::killed())
+        };
+        Ok(Hooks::new(done, move |_| look("cancel ").inspect(|()| stop.cancel())))
+    });
+    let id = rig.jobs.start(rig.spec(), starter).await?;
+    rig.jobs.kill(rig.caller(), id, None).await?;
+    assert_eq!(rig.ending(id).await?.status, Status::Killed);
+    assert_eq!(rig.read(id).await?, "run cancel done");
+    Ok(())
+}
+
+pub(crate) async fn events_keep_their_order_when_a_listener_calls_back(rig: Rig) -> Done {
+    let (before, _first) = rig.subscribe(None);
+    let jobs = rig.jobs.clone();
+    let meddler = move |change, job: &JobView| match change {
+        Change::Started => drop(call_back(jobs.kill(Caller::Anonymous, job.id, None))),
+        Change::Settled => drop(call_back(jobs.remove(Caller::Anonymous, job.id))),
+        _ => {}
+    };
+    let _meddler = rig.jobs.subscribe(None, Arc::new(meddler));
+    let (after, _last) = rig.subscribe(None);
+
+    let job = rig.start_as(unowned()).await?;
+    job.finish(Outcome::killed());
+    quiesce().await;
+    let life = [Change::Started, Change::Stopping, Change::Settled, Change::Removed];
+    assert_eq!((before.of(job.id()), after.of(job.id())), (life.into(), life.into()));
+    Ok(())
+}
+
+pub(crate) async fn each_event_shows_the_job_just_after_its_change(rig: Rig) -> Done {
+    let (events, _subscription) = rig.subscribe(None);
+    let job = rig.start().await?;
+    job.append("output is no event");
+    job.update_progress("half");
+    rig.jobs.kill(rig.caller(), job.id(), None).await?;
+    rig.finish(&job, Outcome::killed()).await?;
+    let events = events.0.lock();
+    let seen = events.iter().map(|(change, job)| (*change, job.status, job.progress.as_deref()));
+    let expected = [
+        (Change::Started, Status::Running, None),
+        (Change::Progress, Status::Running, Some("half")),
+        (Change::Stopping, Status::Stopping, Some("half")),
+        (Change::Settled, Status::Killed, None),
+    ];
+    assert_eq!(Vec::from_iter(seen), expected);
+    Ok(())
+}
+
+pub(crate) async fn events_keep_their_order_across_threads(rig: Rig) -> Done {
+    let (events, _subscription) = rig.subscribe(None);
+    let (job, operator) = (rig.start().await?, &*rig.operator);
+    race(3, async |racer| match racer {
+        0 => (0..200).for_each(|step| job.update_progress(format!("{step:03}"))),
+        _ => drop(operator.kill(job.id(), None).await),
+    });
+    rig.finish(&job, Outcome::killed()).await?;
+    let stops = events.of(job.id()).into_iter().filter(|&change| change == Change::Stopping);
+    assert_eq!(stops.count(), 1);
+    let events = events.0.lock();
+    let live = events.iter().map(|(_, job)| job).filter(|job| !job.status.is_finished());
+    assert!(live.clone().is_sorted_by_key(|job| &job.progress));
+    assert!(live.is_sorted_by_key(|job| job.status == Status::Stopping));
+    Ok(())
+}
+
+pub(crate) async fn a_panicking_listener_is_contained(rig: Rig) -> Done {
+    let (before, _first) = rig.subscribe(None);
+    let _broken = rig.jobs.subscribe(None, Arc::new(|_, _: &JobView| panic!("a broken listener")));
+    let (after, _last) = rig.subscribe(None);
+    let id = rig.run(rig.spec(), "").await?;
+    assert_eq!([before.of(id), after.of(id)], [[Change::Started, Change::Settled]; 2]);
+    assert_eq!(rig.announced().await, [id]);
+    Ok(())
+}
+
+pub(crate) async fn a_panicking_controller_is_contained(rig: Rig) -> Done {
+    let broken = OnAnnounce(|_: &JobView| panic!("a broken controller"));
+    let attachment = rig.jobs.attach_controller(None, Arc::new(broken));
+    let job = rig.start().await?;
+    let claim = rig.jobs.claim(rig.caller(), job.id()).await?;
+    rig.finish(&job, Outcome::completed()).await?;
+    drop(claim);
+    assert!(rig.jobs.list(rig.caller(), 1).await?.has_untold_ending);
+    drop(attachment);
+    let next = rig.run(rig.spec(), "").await?;
+    assert!(rig.announced().await.contains(&next));
+    Ok(())
+}
+
+pub(crate) async fn a_done_that_panics_settles_failed(rig: Rig) -> Done {
+    let id = rig.jobs.spawn(rig.spec(), |_, _| async { panic!("out of cheese") }).await?;
+    let job = rig.ending(id).await?;
+    assert_eq!(job.status, Status::Failed);
+    assert_detail(&job, &["out of cheese"]);
+    assert_eq!(rig.announced().await, [id]);
+    Ok(())
+}
+
+pub(crate) async fn a_done_that_is_dropped_with_its_runtime_settles_failed(rig: Rig) -> Done {
+    let start = rig.jobs.spawn(rig.spec(), |_, _| pending());
+    let short_lived = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let started =
+        std::thread::scope(|threads| threads.spawn(move || short_lived.block_on(start)).join());
+    let id = started.map_err(|_| "the start panicked")??;
+    assert_eq!(rig.ending(id).await?.status, Status::Failed);
+    assert_eq!(rig.announced().await, [id]);
+    Ok(())
+}
+
+pub(crate) async fn a_job_is_live_until_done_yields_and_its_hooks_go_then(rig: Rig) -> Done {
+    let (release, released) = oneshot::channel();
+    let (held_by_hook, hook_dropped) = oneshot::channel::<()>();
+    let done = async { released.await.unwrap_or_else(Outcome::failed) };
+    let hooks = Hooks::new(done, move |_| {
+        let _captured = &held_by_hook;
+        Ok(())
+    });
+    let id = rig.jobs.start(rig.spec(), Starter::new(|_| Ok(hooks))).await?;
+    tokio::time::sleep(2 * STOP_DEADLINE).await;
+    assert_eq!(rig.status(id).await?, Status::Running);
+    release.send(Outcome::completed()).ok();
+    assert_eq!(rig.ending(id).await?.status, Status::Completed);
+    assert!(!is_pending(hook_dropped).await, "the record still holds the cancel hook");
+    Ok(())
+}
