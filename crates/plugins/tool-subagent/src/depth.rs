@@ -1,0 +1,53 @@
+//! How many delegations lie between an agent and the one that a person started.
+
+use std::sync::LazyLock;
+use std::{env, fs, iter};
+
+use jobs::{AgentId, JobId, Scope};
+
+/// A subagent of this depth cannot delegate any further.
+pub const MAX_DEPTH: usize = 3;
+
+/// The environment variable that carries a subagent's depth into another process.
+pub const DEPTH_VARIABLE: &str = "JOBS_SUBAGENT_DEPTH";
+
+/// Pids can be reused during the walk up the ancestors, which could lead it in a circle.
+const MAX_ANCESTORS: usize = 256;
+
+/// An agent's scope chain holds this once for each delegation. So the depth goes with the agent,
+/// whichever toolbox it calls.
+static DELEGATED: LazyLock<Scope> = LazyLock::new(Scope::unique);
+
+static OF_THIS_PROCESS: LazyLock<usize> = LazyLock::new(|| {
+    let own = env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok());
+    own.or_else(of_nearest_ancestor).unwrap_or(0)
+});
+
+pub(crate) fn of(agent: &AgentId) -> usize {
+    let in_process = agent.scopes().iter().filter(|&scope| *scope == *DELEGATED).count();
+    OF_THIS_PROCESS.saturating_add(in_process)
+}
+
+/// The agent that does `job` for `parent`: within its scopes, and one deeper.
+pub(crate) fn child_of(parent: &AgentId, job: JobId) -> AgentId {
+    let scopes = [parent.scopes(), &[*DELEGATED]].concat();
+    AgentId::within(format!("{}/{job}", parent.session()), &scopes)
+}
+
+/// MCP clients strip their servers' environment, but still have the variable in their own.
+fn of_nearest_ancestor() -> Option<usize> {
+    let ancestors = iter::successors(parent_of("self"), |pid| parent_of(pid));
+    ancestors.take(MAX_ANCESTORS).find_map(|pid| {
+        let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
+        environment.split(|&byte| byte == 0).find_map(|entry| {
+            let (name, depth) = str::from_utf8(entry).ok()?.split_once('=')?;
+            (name == DEPTH_VARIABLE).then(|| depth.parse().ok())?
+        })
+    })
+}
+
+fn parent_of(pid: &str) -> Option<String> {
+    let status = fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    Some(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().to_owned())
+}
