@@ -9,6 +9,7 @@ use jobs_process::Launcher;
 use parking_lot::Mutex;
 use tool_jobs::{Inbox, Reply, Toolbox};
 use tool_shell::Shell;
+use tool_subagent::{Cli, Subagent};
 
 use crate::control::{Control, HostInfo, Service};
 use crate::settings::Settings;
@@ -34,7 +35,11 @@ impl Host {
         let jobs: Arc<dyn JobRegistry> = Arc::new(backend);
 
         let mut tools = Toolbox::attach(Arc::clone(&jobs), settings.tools)?;
-        tools.add(Shell::bash(Launcher::new(settings.process)));
+        let launcher = Launcher::new(settings.process);
+        tools.add(Shell::bash(launcher.clone()));
+        if let Some(agent) = Cli::configured(&launcher, &settings.subagent) {
+            tools.add(Subagent::new(agent, &settings.subagent)?);
+        }
 
         // Not the pid, which repeats between containers that share a state directory.
         let session = SessionId::from(format!("{:06x}", fastrand::u32(..1 << 24)));

@@ -13,6 +13,7 @@ pub(crate) struct Settings {
     pub(crate) registry: jobs_local::Config,
     pub(crate) tools: tool_jobs::Config,
     pub(crate) process: jobs_process::Config,
+    pub(crate) subagent: tool_subagent::Config,
 }
 
 impl Settings {
@@ -27,6 +28,7 @@ impl Settings {
             registry: file.part(jobs_local::Config::validate)?,
             tools: file.part(tool_jobs::Config::validate)?,
             process: file.part(|_| Ok(()))?,
+            subagent: file.part(tool_subagent::Config::validate)?,
         };
         file.refuse_unknown_keys()?;
         Ok(settings)
@@ -106,6 +108,9 @@ mod tests {
             ("max_wait_timeout_ms", "5"),
             ("max_consecutive_wakes", "-1"),
             ("completion_delivery", "'loud'"),
+            ("agent_command", "'my-agent -p'"),
+            ("agent_command", "['']"),
+            ("subagent_idle_ms", "0"),
         ];
         for (key, value) in wrong {
             let text = format!("# settings\nkill_grace_ms = 1\n{key} = {value}\n");

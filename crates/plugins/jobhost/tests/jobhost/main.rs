@@ -3,4 +3,5 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod control;
+mod subagent;
 mod support;
