@@ -1,23 +1,42 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand, ValueHint};
+use clap_complete::Shell;
 use tracing::level_filters::LevelFilter;
+
+use crate::{operator, stdout};
+
+const EXAMPLES: &str = "\
+Examples:
+  jobhost run 'cargo build' 'npm test'   Run two commands side by side
+  claude mcp add jobs -- jobhost mcp     Give an MCP agent the tools
+  jobhost top                            Watch the jobs of all your agents
+  jobhost tail -f bash-1                 Follow one of them
+
+Hosts find each other in ~/.local/state/jobhost, or in $JOBHOST_STATE_DIR if that is set.";
 
 /// Background jobs for LLM agents: start long work, hear once when it ends, leave nothing running.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
 
     /// A TOML file of settings
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, help_heading = "Global options", value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) config: Option<PathBuf>,
 
     /// How much to log on stderr: off, error, warn, info, debug or trace
-    #[arg(long, global = true, value_name = "LEVEL", default_value = "warn")]
+    #[arg(
+        long,
+        global = true,
+        help_heading = "Global options",
+        value_name = "LEVEL",
+        default_value = "warn"
+    )]
     pub(crate) log: LevelFilter,
 }
 
@@ -34,4 +53,19 @@ pub(crate) enum Command {
     },
     /// Serve the tools to an MCP client on stdin and stdout
     Mcp,
+    #[command(flatten)]
+    Operator(operator::Command),
+    /// Print a completion script for a shell
+    ///
+    /// For bash, put `source <(jobhost completions bash)` in ~/.bashrc.
+    Completions {
+        /// The shell that will load it
+        shell: Shell,
+    },
+}
+
+pub(crate) fn print_completions(shell: Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "jobhost", &mut script);
+    stdout::unless_closed(stdout::print(script).map_err(Into::into))
 }

@@ -13,14 +13,14 @@ use tool_subagent::{Cli, Subagent};
 
 use crate::control::{Control, HostInfo, Service};
 use crate::settings::Settings;
-use crate::state_dir;
+use crate::{logging, state_dir};
 
 pub(crate) struct Host {
     pub(crate) tools: Toolbox,
     pub(crate) inbox: Arc<Inbox>,
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) service: Arc<Service>,
-    _control: Option<Control>,
+    pub(crate) control: Option<Control>,
     _owner: Guard,
 }
 
@@ -33,6 +33,7 @@ impl Host {
         let backend = LocalRegistry::new(settings.registry)?;
         let operator = backend.operator();
         let jobs: Arc<dyn JobRegistry> = Arc::new(backend);
+        logging::log_jobs(&*jobs);
 
         let mut tools = Toolbox::attach(Arc::clone(&jobs), settings.tools)?;
         let launcher = Launcher::new(settings.process);
@@ -47,6 +48,7 @@ impl Host {
         let owner = jobs.register_owner(inbox.clone()).await?;
 
         let directory = std::env::current_dir().unwrap_or_default().display().to_string();
+        tracing::info!(session = session.as_str(), ?state_dir, "host started");
         let info = Mutex::new(HostInfo { session, directory, client: None });
         let service = Arc::new(Service { info, operator: Arc::clone(&operator) });
         // Some sandboxes and shared folders allow no sockets, and jobs can run without one.
@@ -55,7 +57,7 @@ impl Host {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, inbox, operator, service, _control: control, _owner: owner })
+        Ok(Self { tools, inbox, operator, service, control, _owner: owner })
     }
 
     pub(crate) async fn call(&self, tool: &str, args: serde_json::Value) -> Reply {

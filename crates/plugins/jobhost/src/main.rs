@@ -3,11 +3,15 @@
 mod cli;
 mod control;
 mod host;
+mod lines;
+mod logging;
 mod mcp;
+mod operator;
 mod run;
 mod settings;
 mod signals;
 mod state_dir;
+mod stdout;
 
 use std::process::ExitCode;
 
@@ -18,9 +22,9 @@ use crate::settings::Settings;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(cli.log).init();
+    logging::init(cli.log);
     dispatch(cli).unwrap_or_else(|error| {
-        eprintln!("jobhost: {error:#}");
+        logging::remark(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }
@@ -33,6 +37,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         match cli.command {
             Command::Run { commands } => run::run(settings, commands).await,
             Command::Mcp => mcp::serve(settings).await,
+            Command::Operator(command) => operator::run(command).await,
+            Command::Completions { shell } => cli::print_completions(shell),
         }
     });
     // A thread may be blocked on a read of stdin that will never return.

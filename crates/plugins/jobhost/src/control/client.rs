@@ -3,9 +3,13 @@
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
-use jobs::{Chunk, Error, JobId, JobOperator, JobView, Kill, Result, Watch, async_trait};
+use futures_util::{TryFutureExt, stream};
+use jobs::{
+    Chunk, ChunkStream, Error, JobId, JobOperator, JobView, Kill, Result, Watch, async_trait,
+};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
 
 use super::sockets;
 use super::wire::{self, ChunkHead, Refusal, Request};
@@ -22,34 +26,46 @@ impl Remote {
 
     /// `T` is the type that the request's variant names.
     pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        Ok(self.ask_with_bytes(request).await?.0)
+        self.send(request).await?.next().await
     }
 
-    async fn ask_with_bytes<T: DeserializeOwned>(&self, request: Request) -> Result<(T, Vec<u8>)> {
-        let (answer, bytes) = self.exchange(&request).await.map_err(|error| {
-            Error::Backend(match error.kind() {
-                ErrorKind::NotFound
-                | ErrorKind::ConnectionRefused
-                | ErrorKind::ConnectionReset
-                | ErrorKind::BrokenPipe
-                | ErrorKind::UnexpectedEof => "the host has ended".into(),
-                _ => error.into(),
-            })
-        })?;
-        Ok((answer?, bytes))
+    async fn send(&self, request: Request) -> Result<Answers> {
+        let mut stream = sockets::connect(&self.socket).await.map_err(explain)?;
+        stream.write_all(&wire::line(&request).map_err(explain)?).await.map_err(explain)?;
+        Ok(Answers(BufReader::new(stream)))
+    }
+}
+
+struct Answers(BufReader<UnixStream>);
+
+impl Answers {
+    async fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let mut line = Vec::new();
+        self.0.read_until(b'\n', &mut line).await.map_err(explain)?;
+        let answer: Result<T, Refusal> = serde_json::from_slice(&line).map_err(explain)?;
+        Ok(answer?)
     }
 
-    async fn exchange<T: DeserializeOwned>(
-        &self,
-        request: &Request,
-    ) -> io::Result<(Result<T, Refusal>, Vec<u8>)> {
-        let mut stream = BufReader::new(sockets::connect(&self.socket).await?);
-        stream.write_all(&wire::line(request)?).await?;
-        let (mut line, mut bytes) = (Vec::new(), Vec::new());
-        stream.read_until(b'\n', &mut line).await?;
-        stream.read_to_end(&mut bytes).await?;
-        Ok((serde_json::from_slice(&line)?, bytes))
+    async fn next_chunk(&mut self) -> Result<Option<Chunk>> {
+        let Some(ChunkHead { gap, offset, len, later_gaps }) = self.next().await? else {
+            return Ok(None);
+        };
+        let mut bytes = vec![0; len];
+        self.0.read_exact(&mut bytes).await.map_err(explain)?;
+        Ok(Some(Chunk { gap, offset, bytes, later_gaps }))
     }
+}
+
+fn explain(error: impl Into<io::Error>) -> Error {
+    let error = error.into();
+    Error::Backend(match error.kind() {
+        ErrorKind::NotFound
+        | ErrorKind::ConnectionRefused
+        | ErrorKind::ConnectionReset
+        | ErrorKind::BrokenPipe
+        | ErrorKind::UnexpectedEof => "the host has ended".into(),
+        _ => error.into(),
+    })
 }
 
 #[async_trait]
@@ -64,9 +80,17 @@ impl JobOperator for Remote {
 
     /// The host caps each read, so a chunk can be shorter than the contract says.
     async fn read_at(&self, id: JobId, offset: u64, max_bytes: usize) -> Result<Chunk> {
-        let (ChunkHead { gap, offset, later_gaps }, bytes) =
-            self.ask_with_bytes(Request::Read { id, offset, max_bytes }).await?;
-        Ok(Chunk { gap, offset, bytes, later_gaps })
+        let mut answers = self.send(Request::Read { id, offset, max_bytes }).await?;
+        answers.next_chunk().await?.ok_or_else(|| explain(ErrorKind::InvalidData))
+    }
+
+    fn follow(&self, id: JobId, offset: u64) -> ChunkStream<'_> {
+        let chunks = |answers| {
+            stream::try_unfold(answers, async |mut answers: Answers| {
+                Ok(answers.next_chunk().await?.map(|chunk| (chunk, answers)))
+            })
+        };
+        Box::pin(self.send(Request::Follow { id, offset }).map_ok(chunks).try_flatten_stream())
     }
 
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {

@@ -15,8 +15,10 @@ pub(crate) enum Request {
     List,
     /// `JobView`
     Get { id: JobId },
-    /// [`ChunkHead`], and then the bytes.
+    /// `Some(`[`ChunkHead`]`)`, and then the bytes.
     Read { id: JobId, offset: u64, max_bytes: usize },
+    /// The same for each chunk, and `None` after the last.
+    Follow { id: JobId, offset: u64 },
     /// `JobView`, once the job has ended or has output past the offset.
     Watch { id: JobId, output_past: Option<u64> },
     /// `bool`: whether the job was still live.
@@ -37,6 +39,7 @@ pub(crate) struct HostInfo {
 pub(super) struct ChunkHead {
     pub(super) gap: u64,
     pub(super) offset: u64,
+    pub(super) len: usize,
     pub(super) later_gaps: u64,
 }
 

@@ -1,25 +1,27 @@
 //! Output on stdout, each line under its job's id. On a terminal, a live row for each job too.
 
-use std::io::{self, Write};
+use std::io;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jobs::{Chunk, JobView};
-use tool_jobs::{Renderer, text};
+use tool_jobs::text;
 
-/// A line that grows past this is printed in parts.
-const MAX_OPEN_LINE_BYTES: usize = 1024 * 1024;
+use crate::lines::Lines;
+use crate::stdout;
+
 const MAX_ROW_BYTES: usize = 400;
 
 pub(super) struct Console(MultiProgress);
 
 impl Console {
     pub(super) fn new() -> Self {
-        Self(MultiProgress::new())
+        // Not on stderr, where the rows would draw over a pager that reads stdout.
+        Self(MultiProgress::with_draw_target(ProgressDrawTarget::stdout()))
     }
 
     pub(super) fn print(&self, lines: &str) -> io::Result<()> {
-        self.0.suspend(|| io::stdout().write_all(lines.as_bytes()))
+        self.0.suspend(|| stdout::print(lines))
     }
 
     pub(super) fn lane(&self, job: &JobView) -> anyhow::Result<Lane<'_>> {
@@ -38,7 +40,7 @@ impl Console {
             row,
             label,
             prefix: format!("{} | ", job.id),
-            renderer: Renderer::default(),
+            lines: Lines::default(),
         })
     }
 }
@@ -49,21 +51,14 @@ pub(super) struct Lane<'a> {
     row: ProgressBar,
     label: String,
     prefix: String,
-    renderer: Renderer,
+    lines: Lines,
 }
 
 impl Lane<'_> {
-    pub(super) fn show(&mut self, chunk: &Chunk) -> io::Result<()> {
-        if chunk.gap > 0 {
-            self.renderer.feed(format!("\n{}", text::gap(chunk.gap)).as_bytes());
-        }
-        self.renderer.feed(&chunk.bytes);
-        let mut lines = self.renderer.take_lines();
-        if self.renderer.text().len() > MAX_OPEN_LINE_BYTES {
-            lines += &self.renderer.take_text();
-        }
+    pub(super) fn show(&mut self, chunk: Chunk) -> io::Result<()> {
+        let lines = self.lines.feed(chunk);
         // The unfinished line is usually the program's own progress bar.
-        self.row.set_message(match self.renderer.text() {
+        self.row.set_message(match self.lines.unfinished() {
             "" => self.label.clone(),
             open_line => text::one_line(open_line, MAX_ROW_BYTES).into_owned(),
         });
@@ -73,8 +68,8 @@ impl Lane<'_> {
     pub(super) fn finish(mut self) -> io::Result<()> {
         self.row.finish_and_clear();
         self.console.0.remove(&self.row);
-        self.renderer.finish();
-        self.print(self.renderer.text())
+        let last_line = self.lines.finish();
+        self.print(&last_line)
     }
 
     fn print(&self, lines: &str) -> io::Result<()> {

@@ -12,24 +12,37 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, TryStreamExt};
 use jobs::{Change, JobId, JobView};
 use serde_json::json;
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tool_jobs::{Delivery, Input};
 
 use self::console::Console;
 use crate::host::Host;
 use crate::settings::Settings;
-use crate::signals;
+use crate::{logging, signals, stdout};
+
+const SIGPIPE: u8 = 13;
 
 pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result<ExitCode> {
     // The budget guards against a model that feeds itself, and here there is none.
     settings.tools.max_consecutive_wakes = u32::MAX;
     settings.tools.completion_delivery = Delivery::Wakeup;
     let slots = settings.registry.max_concurrent_jobs_per_owner;
-    let interrupts = watch_for_signals(Duration::from_millis(settings.process.kill_grace_ms))?;
-    let host = Host::start(settings).await?;
+    // A record must outlast the printing of its output.
+    let kept = &mut settings.registry.max_finished_jobs_per_owner;
+    *kept = slots.saturating_mul(2).max(*kept);
+    let (aside, interrupts) = start_aside(Duration::from_millis(settings.process.kill_grace_ms))?;
+    let host = aside.spawn(Host::start(settings)).await??;
+    host.service.name_client(|| Some("jobhost run".into()));
     let result = run_all(&host, commands, slots, interrupts).await;
+    if let Some(control) = &host.control {
+        control.linger().await;
+    }
     host.shut_down().await?;
-    result
+    match result {
+        Err(error) if stdout::is_closed(&error) => Ok(ExitCode::from(128 + SIGPIPE)),
+        result => result,
+    }
 }
 
 async fn run_all(
@@ -65,6 +78,9 @@ async fn run_all(
             }
         }
         if following.is_empty() && started.is_empty() {
+            if waiting.len() > 0 {
+                logging::remark(format_args!("commands not started: {}", waiting.len()));
+            }
             let unsignalled = ExitCode::from(u8::from(!all_succeeded));
             return Ok(signal.map_or(unsignalled, |signal: u8| ExitCode::from(128 + signal)));
         }
@@ -92,7 +108,7 @@ async fn follow(host: &Host, console: &Console, job: JobView) -> Result<JobView>
     let mut lane = console.lane(&job)?;
     let mut chunks = host.operator.follow(job.id, 0);
     while let Some(chunk) = chunks.try_next().await? {
-        lane.show(&chunk)?;
+        lane.show(chunk)?;
     }
     lane.finish()?;
     Ok(host.operator.get(job.id).await?)
@@ -112,20 +128,24 @@ async fn notice_for(job: JobId, host: &Host, early: &mut HashMap<JobId, String>)
     }
 }
 
-/// Listens on a thread of its own, because the main one can be stuck writing to a full pipe.
-/// Exiting is then enough: the supervisors stop the jobs.
-fn watch_for_signals(kill_grace: Duration) -> Result<mpsc::Receiver<u8>> {
+/// A second thread for signals and the control socket, because the main one can be stuck writing to
+/// a full pipe. Exiting is then enough: the supervisors stop the jobs.
+fn start_aside(kill_grace: Duration) -> Result<(Handle, mpsc::Receiver<u8>)> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let termination = {
         let _entered = runtime.enter();
         signals::termination()?
     };
     let (sender, receiver) = mpsc::channel(1);
+    let handle = runtime.handle().clone();
     std::thread::spawn(move || {
-        let signal = runtime.block_on(termination);
-        sender.try_send(signal).ok();
-        std::thread::sleep(kill_grace.saturating_add(Duration::from_secs(2)));
+        let signal = runtime.block_on(async {
+            let signal = termination.await;
+            sender.try_send(signal).ok();
+            tokio::time::sleep(kill_grace.saturating_add(Duration::from_secs(2))).await;
+            signal
+        });
         std::process::exit(128 + i32::from(signal));
     });
-    Ok(receiver)
+    Ok((handle, receiver))
 }

@@ -1,0 +1,39 @@
+//! A job's raw output as lines that are safe on a terminal.
+
+use jobs::Chunk;
+use tool_jobs::{Renderer, text};
+
+/// A line that grows past this is given out in parts.
+const MAX_LINE_BYTES: usize = 1024 * 1024;
+
+#[derive(Default)]
+pub(crate) struct Lines(Renderer);
+
+impl Lines {
+    /// Returns the lines that `chunk` completes. A gap is a line of its own.
+    pub(crate) fn feed(&mut self, chunk: Chunk) -> String {
+        let chunk = chunk.for_text(u64::MAX);
+        let mut lines = match chunk.gap {
+            0 => String::new(),
+            gap => self.finish() + &text::gap(gap),
+        };
+        self.0.feed(&chunk.bytes);
+        lines += &self.0.take_lines();
+        if self.unfinished().len() > MAX_LINE_BYTES {
+            lines += &(self.0.take_text() + "\n");
+        }
+        lines
+    }
+
+    /// What follows the last line end, such as a prompt or the latest frame of a progress bar.
+    pub(crate) fn unfinished(&self) -> &str {
+        self.0.text()
+    }
+
+    /// Ends the unfinished line, if there is one, and returns it.
+    pub(crate) fn finish(&mut self) -> String {
+        self.0.finish();
+        let line = std::mem::take(&mut self.0).into_text();
+        if line.is_empty() { line } else { line + "\n" }
+    }
+}

@@ -1,0 +1,167 @@
+//! Finds every place that holds this user's jobs, and a job among them.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use futures_util::future::join_all;
+use jobs::{JobId, JobOperator, JobView, Kill, SessionId};
+use tokio::time::timeout;
+use tool_jobs::text;
+
+use super::describe;
+use crate::control::{self, HostInfo, Remote, Request};
+use crate::{logging, state_dir};
+
+const PATIENCE: Duration = Duration::from_secs(2);
+/// For a host that was silent last time, so that it does not slow every refresh.
+const SHORT_PATIENCE: Duration = Duration::from_millis(250);
+
+/// One host's jobs.
+pub(super) struct Source {
+    pub(super) info: HostInfo,
+    pub(super) jobs: Arc<dyn JobOperator>,
+}
+
+/// A job, and where it is.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub(super) source: Arc<Source>,
+    pub(super) job: JobView,
+}
+
+/// What was there at one moment.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// Host by host, oldest first.
+    pub(super) entries: Vec<Entry>,
+    /// Says that some jobs are missing, if they are.
+    pub(super) warning: Option<String>,
+}
+
+pub(super) struct Sources {
+    state_dir: PathBuf,
+    silent: HashSet<PathBuf>,
+}
+
+impl Sources {
+    pub(super) fn open() -> Result<Self> {
+        Ok(Self { state_dir: state_dir::open()?, silent: HashSet::new() })
+    }
+
+    pub(super) async fn survey(&mut self) -> Result<Survey> {
+        let sockets = control::live_sockets(&self.state_dir).await?;
+        let answers = join_all(sockets.iter().map(|socket| self.ask_host(socket))).await;
+        self.silent.clear();
+        let mut hosts = Vec::new();
+        for (socket, answer) in sockets.into_iter().zip(answers) {
+            match answer {
+                Ok(entries) => hosts.push(entries),
+                // One that has ended meanwhile has no jobs to miss.
+                Err(error) if socket.exists() => {
+                    tracing::info!(?socket, %error, "a host does not answer");
+                    self.silent.insert(socket);
+                }
+                Err(_) => {}
+            }
+        }
+        hosts.sort_by_key(|entries| Some((entries.first()?.job.started_at_ms, entries[0].name())));
+        let warning = match self.silent.len() {
+            0 => None,
+            1 => Some("1 host does not answer (suspended?), so its jobs are left out".into()),
+            n => Some(format!("{n} hosts do not answer (suspended?), so their jobs are left out")),
+        };
+        Ok(Survey { entries: hosts.concat(), warning })
+    }
+
+    async fn ask_host(&self, socket: &Path) -> Result<Vec<Entry>> {
+        let patience = if self.silent.contains(socket) { SHORT_PATIENCE } else { PATIENCE };
+        let host = Remote::new(socket.to_owned());
+        timeout(patience, async {
+            let info = host.ask(Request::Describe).await?;
+            Source { info, jobs: Arc::new(host) }.entries().await
+        })
+        .await?
+    }
+
+    /// The one job that `ID` or `SESSION/ID` names.
+    pub(super) async fn find(&mut self, name: &str) -> Result<Entry> {
+        let (session, id) = name.rsplit_once('/').map_or((None, name), |(s, id)| (Some(s), id));
+        let Ok(id) = id.parse::<JobId>() else {
+            bail!("{name:?} is not a job id such as bash-1; `jobhost ls` shows them");
+        };
+        let Survey { mut entries, warning } = self.survey().await?;
+        warning.inspect(|warning| logging::remark(warning));
+        entries.retain(|entry| entry.job.id == id && session.is_none_or(|name| entry.is_in(name)));
+        match &entries[..] {
+            [entry] => Ok(entry.clone()),
+            [] => bail!("there is no job {}; `jobhost ls` shows the ids", describe::escaped(name)),
+            several => {
+                let candidates = several.iter().map(|entry| {
+                    let (job, host) = (&entry.job, describe::host(&entry.source.info));
+                    format!(
+                        "\n  {}  {}  {}  ({host})",
+                        entry.name(),
+                        job.status,
+                        describe::label(job)
+                    )
+                });
+                bail!("several hosts have a job {id}; name one:{}", String::from_iter(candidates))
+            }
+        }
+    }
+}
+
+impl Source {
+    async fn entries(self) -> Result<Vec<Entry>> {
+        let source = Arc::new(self);
+        let jobs = source.jobs.list().await?;
+        Ok(jobs.into_iter().map(|job| Entry { source: Arc::clone(&source), job }).collect())
+    }
+}
+
+impl Entry {
+    /// `SESSION/ID`
+    pub(super) fn name(&self) -> String {
+        format!("{}/{}", describe::escaped(self.source.info.session.as_str()), self.job.id)
+    }
+
+    /// A session goes by its name, or by that name as it is shown. A subagent's job is also in the
+    /// session that owns it.
+    fn is_in(&self, name: &str) -> bool {
+        let is_named = |session: &SessionId| {
+            session.as_str() == name || describe::escaped(session.as_str()) == name
+        };
+        is_named(&self.source.info.session) || self.job.owner.as_ref().is_some_and(is_named)
+    }
+
+    /// Says what came of it.
+    pub(super) async fn kill(&self, reason: Option<&str>) -> Result<String> {
+        let (jobs, id) = (&self.source.jobs, self.job.id);
+        let kill = async {
+            Ok(match jobs.kill(id, reason).await? {
+                Kill::Requested => format!("requested cancellation of job {id}"),
+                Kill::AlreadyFinished => {
+                    let status = text::status(&jobs.get(id).await?, None, usize::MAX);
+                    format!("job {id} had already finished {status}")
+                }
+            })
+        };
+        match timeout(PATIENCE, kill).await {
+            Ok(answer) => answer.map_err(|error| self.explain(error)),
+            Err(_) => bail!("{}: its host does not answer", self.name()),
+        }
+    }
+
+    /// The contract's own messages are written for a model.
+    pub(super) fn explain(&self, error: jobs::Error) -> anyhow::Error {
+        let cause = match error {
+            jobs::Error::Backend(cause) => cause.to_string(),
+            jobs::Error::Expired(_) => "its host no longer keeps it".into(),
+            other => other.to_string(),
+        };
+        anyhow!("{}: {}", self.name(), describe::escaped(&cause))
+    }
+}
