@@ -22,7 +22,8 @@ pub(crate) fn width() -> Option<usize> {
 /// Resolves when the reader of a pipe has left, even if nothing is being written.
 pub(crate) async fn closed() {
     // Unchecked, because the check would make the descriptor non-blocking for everyone.
-    match io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd_unchecked) {
+    match io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd_unchecked)
+    {
         Ok(pipe) => drop(pipe.ready(Interest::ERROR).await),
         Err(_is_a_file) => std::future::pending().await,
     }

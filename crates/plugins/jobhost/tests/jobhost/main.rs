@@ -2,6 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod cli;
 mod control;
+mod operator;
+mod run;
 mod subagent;
 mod support;
+mod top;

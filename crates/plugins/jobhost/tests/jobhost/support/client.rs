@@ -1,7 +1,7 @@
 //! The least that an MCP stdio client must do.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ pub(crate) struct Client {
 impl Client {
     /// Starts the server, and shakes hands.
     pub(crate) fn connect(command: &mut Command) -> Self {
-        let process = Process::spawn(command.stderr(Stdio::inherit()));
+        let process = Process::spawn(command);
         let mut client = Self { process, notices: Vec::new(), unclaimed: Vec::new(), last_id: 0 };
         let hello = json!({
             "protocolVersion": "2025-11-25",

@@ -2,6 +2,7 @@
 
 mod client;
 mod process;
+mod terminal;
 
 use std::fs;
 use std::path::PathBuf;
@@ -12,9 +13,16 @@ use tempfile::TempDir;
 
 pub(crate) use self::client::Client;
 pub(crate) use self::process::{Finished, Process};
+pub(crate) use self::terminal::Terminal;
 
 /// How long anything may take on a loaded machine before a test gives up.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A command that waits for [`Scratch::open_gate`], or for a minute.
+pub(crate) const GATE: &str = "until [[ -e gate ]] || ((SECONDS > 60)); do sleep 0.02; done";
+
+/// Sets the window title, resets the terminal, rings, reverses text, and forges a row.
+pub(crate) const HOSTILE: &str = "a\x1b]0;title\x07b\x1bcc\u{9b}2Jd\x7fe\u{202e}f\nforged";
 
 /// A home and working directory for one test, with a state directory of its own.
 pub(crate) struct Scratch {
@@ -35,6 +43,10 @@ impl Scratch {
     /// Writes a file in the working directory, such as one for `--config`.
     pub(crate) fn write(&self, name: &str, text: &str) {
         fs::write(self.path(name), text).unwrap();
+    }
+
+    pub(crate) fn open_gate(&self) {
+        self.write("gate", "");
     }
 
     /// `jobhost ARGS` in here, with a bare environment and three pipes.
@@ -58,7 +70,7 @@ impl Scratch {
 
     /// Starts `jobhost mcp ARGS`.
     pub(crate) fn mcp(&self, args: &[&str]) -> Client {
-        Client::connect(self.command(&["mcp"]).args(args))
+        Client::connect(self.command(&["mcp"]).args(args).stderr(Stdio::inherit()))
     }
 
     /// The pid that a job writes to this file, as with `echo $$ >pid`.
@@ -86,4 +98,12 @@ pub(crate) fn await_gone(pid: u32) {
     eventually("a process to end", || {
         (!fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(is_live)).then_some(())
     });
+}
+
+/// Nothing that makes [`HOSTILE`] so has come through.
+#[track_caller]
+pub(crate) fn assert_inert(text: &str) {
+    for control in ["\x1b]", "\x07", "\x1bc", "\u{9b}", "\x7f"] {
+        assert!(!text.contains(control), "{control:?} in {text:?}");
+    }
 }

@@ -24,7 +24,7 @@ pub(crate) struct Finished {
 
 impl Process {
     pub(crate) fn spawn(command: &mut Command) -> Self {
-        Self { child: command.spawn().unwrap(), lines: None }
+        command.spawn().unwrap().into()
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
@@ -58,6 +58,12 @@ impl Process {
         let lines = self.lines.take().into_iter().flatten().map(|line| line + "\n");
         let stdout = lines.chain(stdout.join()).collect();
         Finished { code, stdout, stderr: stderr.join().unwrap() }
+    }
+}
+
+impl From<Child> for Process {
+    fn from(child: Child) -> Self {
+        Self { child, lines: None }
     }
 }
 
