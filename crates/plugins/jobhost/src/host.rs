@@ -41,6 +41,9 @@ impl Host {
         if let Some(agent) = Cli::configured(&launcher, &settings.subagent) {
             tools.add(Subagent::new(agent, &settings.subagent)?);
         }
+        if let Some(pwsh) = Shell::pwsh(launcher.clone()) {
+            tools.add(pwsh);
+        }
 
         // Not the pid, which repeats between containers that share a state directory.
         let session = SessionId::from(format!("{:06x}", fastrand::u32(..1 << 24)));

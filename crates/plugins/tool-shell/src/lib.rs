@@ -1,4 +1,4 @@
-//! The `bash` tool: shell commands in the foreground or as background jobs.
+//! The `bash` and `pwsh` tools: shell commands in the foreground or as background jobs.
 //!
 //! ```
 //! use jobs_process::Launcher;
@@ -10,7 +10,11 @@
 //! # let _owner = jobs.register_owner(tool_jobs::Inbox::new(&agent)).await?;
 //! # let mut tools = tool_jobs::Toolbox::attach(jobs, Default::default())?;
 //!
-//! tools.add(Shell::bash(Launcher::new(Default::default())));
+//! let launcher = Launcher::new(Default::default());
+//! tools.add(Shell::bash(launcher.clone()));
+//! if let Some(pwsh) = Shell::pwsh(launcher) {
+//!     tools.add(pwsh);
+//! }
 //!
 //! let reply = tools.call(&agent, "bash", json!({ "command": "echo hello" })).await;
 //! assert_eq!(reply.text, "hello\n[status: completed, exit code: 0]");

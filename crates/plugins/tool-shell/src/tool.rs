@@ -1,5 +1,6 @@
 //! From a model's call to a job.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use jobs::{BoxError, JobSpec};
@@ -29,6 +30,7 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GCM_INTERACTIVE", "never"),
     ("PYTHONUNBUFFERED", "1"),
+    ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
 ];
 const FORCED_COLOR: &[&str] = &["FORCE_COLOR", "CLICOLOR_FORCE", "COLORTERM"];
 
@@ -60,6 +62,12 @@ impl Shell {
         Self { launcher, dialect: Dialect::bash() }
     }
 
+    /// The `pwsh` tool, if PowerShell is on `PATH`. This only looks for the file. Commands need
+    /// version 7.3 or later.
+    pub fn pwsh(launcher: Launcher) -> Option<Self> {
+        Some(Self { launcher, dialect: Dialect::pwsh()? })
+    }
+
     fn command(&self, args: &Args) -> Result<Command, BoxError> {
         let script = &args.command;
         if script.trim().is_empty() {
@@ -74,7 +82,12 @@ impl Shell {
         if script.contains('\0') {
             return Err("command holds a NUL byte, which no shell can take; use an escape".into());
         }
-        let mut command = self.launcher.command(&self.dialect.program, args.workdir.as_deref())?;
+        let workdir = args.workdir.as_deref().filter(|dir| !dir.as_os_str().is_empty());
+        let mut command = self.launcher.command(self.name(), workdir)?;
+        if workdir.is_some() {
+            // It names the host's directory, and PowerShell would pass it on unchanged.
+            command.env.remove(OsStr::new("PWD"));
+        }
         command.args = (self.dialect.args)(script);
         command.env.retain(|name, _| !FORCED_COLOR.iter().any(|forcing| name == forcing));
         command.set_env(UNATTENDED);
