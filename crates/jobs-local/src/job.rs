@@ -44,6 +44,8 @@ pub(crate) struct JobState {
     pub(crate) holds_slot: bool,
     /// The ending and all of the output have been shown.
     pub(crate) is_read: bool,
+    /// Nobody waits for its work any more, so its driver must be aborted.
+    pub(crate) is_given_up: bool,
     is_output_watched: bool,
     is_publishing: bool,
     events: Vec<(Change, JobView)>,
@@ -80,6 +82,7 @@ impl Job {
                 foreground: spec.foreground,
                 holds_slot: !spec.foreground,
                 is_read: false,
+                is_given_up: false,
                 is_output_watched: false,
                 is_publishing: false,
                 events: Vec::new(),

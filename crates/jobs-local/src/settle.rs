@@ -15,7 +15,7 @@ const UNLEDGERED_BYTES: usize = 128;
 /// What is left to do after [`Job::commit`], once the owner is unlocked.
 pub(crate) struct Settled {
     pub(crate) stop_cause: Option<Arc<str>>,
-    work: Option<Box<Work>>,
+    pub(crate) work: Option<Box<Work>>,
     /// Pushed out of the owner's history.
     evicted: Option<Arc<Job>>,
     /// Pushed out of memory.

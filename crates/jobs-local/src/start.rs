@@ -85,10 +85,14 @@ impl Begun {
         let Self { job, hooks, runtime } = self;
         let driver = runtime.spawn(drive(Arc::clone(&job), hooks));
         let mut state = job.state.lock();
+        let is_too_late = state.is_given_up && state.work.is_none();
         if let Some(work) = &mut state.work {
             work.driver = Some(driver.abort_handle());
         }
         job.publish(state);
+        if is_too_late {
+            driver.abort();
+        }
         if presence != Presence::Live {
             job.tear_down();
         }

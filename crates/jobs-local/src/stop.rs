@@ -66,10 +66,12 @@ impl Job {
     }
 
     fn give_up(self: &Arc<Self>, outcome: Outcome) {
-        let driver = self.state.lock().work.as_mut().and_then(|work| work.driver.take());
-        self.settle(outcome.with_detail("its work may still be running"));
-        if let Some(driver) = driver {
+        self.state.lock().is_given_up = true;
+        let outcome = outcome.with_detail("its work may still be running");
+        let Some(mut settled) = self.commit(&mut self.owner.state.lock(), outcome) else { return };
+        if let Some(driver) = settled.work.as_mut().and_then(|work| work.driver.take()) {
             driver.abort();
         }
+        self.conclude(settled);
     }
 }
