@@ -6,10 +6,10 @@ use jobs::{Ending, Outcome, Status};
 
 #[derive(Debug)]
 enum Phase {
-    /// `asked` holds the cause while a cancel hook is being called. The producer may settle before
-    /// the hook returns, and that ending must still record who asked.
+    /// `asked` holds the cause of each call to the cancel hook that is under way. The producer may
+    /// settle before the hook returns, and that ending must still record who asked.
     Running {
-        asked: Option<Arc<str>>,
+        asked: Vec<Arc<str>>,
     },
     Stopping {
         cause: Arc<str>,
@@ -44,7 +44,7 @@ impl Lifecycle {
     /// A foreground job starts out reported, because its caller will show the ending.
     pub(crate) fn new(foreground: bool) -> Self {
         let news = if foreground { News::Reported } else { News::Untold };
-        Self { phase: Phase::Running { asked: None }, news, claims: 0 }
+        Self { phase: Phase::Running { asked: Vec::new() }, news, claims: 0 }
     }
 
     pub(crate) fn status(&self) -> Status {
@@ -70,7 +70,7 @@ impl Lifecycle {
     /// Why a live job was asked to stop, if it was.
     pub(crate) fn stop_cause(&self) -> Option<&Arc<str>> {
         match &self.phase {
-            Phase::Running { asked } => asked.as_ref(),
+            Phase::Running { asked } => asked.first(),
             Phase::Stopping { cause } => Some(cause),
             Phase::Ended { .. } => None,
         }
@@ -112,7 +112,7 @@ impl Lifecycle {
     pub(crate) fn begin_stop(&mut self, cause: &Arc<str>) {
         self.claim();
         if let Phase::Running { asked } = &mut self.phase {
-            asked.get_or_insert_with(|| Arc::clone(cause));
+            asked.push(Arc::clone(cause));
         }
     }
 
@@ -120,7 +120,7 @@ impl Lifecycle {
     pub(crate) fn abandon_stop(&mut self, cause: &Arc<str>) {
         self.release_claim();
         if let Phase::Running { asked } = &mut self.phase {
-            asked.take_if(|asked| Arc::ptr_eq(asked, cause));
+            asked.retain(|asked| !Arc::ptr_eq(asked, cause));
         }
     }
 
