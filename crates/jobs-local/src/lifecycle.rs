@@ -18,6 +18,7 @@ enum Phase {
         ending: Ending,
         detail: Option<Arc<str>>,
         at_ms: u64,
+        was_asked_to_stop: bool,
     },
 }
 
@@ -74,6 +75,10 @@ impl Lifecycle {
             Phase::Stopping { cause } => Some(cause),
             Phase::Ended { .. } => None,
         }
+    }
+
+    pub(crate) fn ended_after_a_stop(&self) -> bool {
+        matches!(self.phase, Phase::Ended { was_asked_to_stop: true, .. })
     }
 
     pub(crate) fn is_reported(&self) -> bool {
@@ -139,6 +144,7 @@ impl Lifecycle {
 
     /// Ends a live job, and gives back its final result.
     pub(crate) fn settle(&mut self, mut outcome: Outcome, at_ms: u64) -> Option<String> {
+        let was_asked_to_stop = self.stop_cause().is_some();
         if let Some(cause) = self.stop_cause() {
             outcome = outcome.with_detail(&**cause);
             // Whoever asked for the stop believes that it worked.
@@ -147,7 +153,7 @@ impl Lifecycle {
             }
         }
         let detail = outcome.detail.map(Arc::from);
-        self.phase = Phase::Ended { ending: outcome.ending, detail, at_ms };
+        self.phase = Phase::Ended { ending: outcome.ending, detail, at_ms, was_asked_to_stop };
         outcome.result
     }
 

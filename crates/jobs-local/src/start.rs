@@ -10,6 +10,7 @@ use crate::driver::drive;
 use crate::job::{Job, Work};
 use crate::owner::{Owner, OwnerState, Presence};
 use crate::shared::Shared;
+use crate::stop;
 use crate::unwind::contain;
 
 /// A spec that is valid in itself.
@@ -183,11 +184,14 @@ impl Job {
         let presence = owner.presence;
         drop(owner);
         let successor = begun.launch(presence);
+        if self.state.lock().lifecycle.ended_after_a_stop() {
+            // A stop that ended this job while the starter ran has left no cause to pass on.
+            let inherited = || stop::cause(&format!("a kill of {}", self.id), None);
+            let cause = settled.as_ref().and_then(|settled| settled.stop_cause.clone());
+            // If this fails the owner still has the successor's id, and its notice.
+            successor.stop(cause.unwrap_or_else(inherited), false).ok();
+        }
         if let Some(settled) = settled {
-            if let Some(cause) = settled.stop_cause.clone() {
-                // If this fails the owner still has the successor's id, and its notice.
-                successor.stop(cause, false).ok();
-            }
             self.conclude(settled);
         }
         Ok(successor.id)
