@@ -62,6 +62,7 @@ impl Owner {
         let (mut finished, _agent) = (std::mem::take(&mut owner.finished), owner.agent.take());
         drop(owner);
         while let Some((_, job)) = finished.pop_victim() {
+            job.unlist();
             job.forget();
         }
         if let Some(session) = self.session() {

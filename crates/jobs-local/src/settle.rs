@@ -51,6 +51,7 @@ impl Job {
         owner.live.remove(&state.ticket);
         let is_full = owner.finished.len() >= shared.config.max_finished_jobs_per_owner;
         let evicted = is_full.then(|| owner.finished.pop_victim()).flatten().map(|(_, job)| job);
+        evicted.iter().for_each(|job| job.unlist());
         state.ticket = owner.next_ticket();
         owner.finished.insert(state.ticket, Arc::clone(self));
 
@@ -128,15 +129,21 @@ impl Job {
     fn expire(self: &Arc<Self>) {
         let mut owner = self.owner.state.lock();
         let removed = owner.finished.remove(self.state.lock().ticket);
-        drop(owner);
         if removed.is_some() {
+            self.unlist();
+            drop(owner);
             self.forget();
         }
     }
 
-    /// Drops the record of a job that has been taken out of its owner's history.
-    pub(crate) fn forget(self: &Arc<Self>) {
+    /// Makes the id expire. This is one step with leaving the owner's history, or a disposal could
+    /// miss the job and return while it can still be found.
+    pub(crate) fn unlist(&self) {
         self.shared().jobs.remove(&self.id);
+    }
+
+    /// Frees what an unlisted job holds, and says that it is gone.
+    pub(crate) fn forget(self: &Arc<Self>) {
         let mut state = self.state.lock();
         if state.memory_ticket != 0 {
             self.shared().memory.lock().remove(state.memory_ticket);
