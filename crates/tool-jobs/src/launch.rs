@@ -22,8 +22,9 @@ impl Context<'_> {
     /// Runs a job that the calling agent owns, and answers with its output and status. This works
     /// at the job limit too. The job's record is kept only if the answer had to leave output out.
     ///
-    /// A job that outlasts `patience` moves to the background, and the answer is its output so far
-    /// and `started background job <id>`. With no slot free it is stopped, and its status says why.
+    /// A job that outlasts `patience` moves to the background, and the answer is its output so far,
+    /// any progress, and `started background job <id>`. With no slot free it is stopped, and its
+    /// status says why.
     ///
     /// Dropping the future stops the job. Its output stays readable.
     pub async fn run_in_foreground(

@@ -47,7 +47,7 @@ impl Pages<'_> {
 pub(crate) enum Footer<'a> {
     /// The status line, with a remark.
     Status(Option<&'a str>),
-    /// This, in place of the status line.
+    /// This, in place of the status line. Only a progress line earns the status a place above it.
     Line(&'a str),
 }
 
@@ -55,7 +55,12 @@ impl Footer<'_> {
     fn within(self, job: &JobView, max_bytes: usize) -> String {
         match self {
             Self::Status(remark) => text::status(job, remark, max_bytes),
-            Self::Line(line) => line.to_owned(),
+            Self::Line(line) => match max_bytes.checked_sub(line.len() + "\n".len()) {
+                Some(room @ MIN_STATUS_BYTES..) if job.progress.is_some() => {
+                    format!("{}\n{line}", text::status(job, None, room))
+                }
+                _ => line.to_owned(),
+            },
         }
     }
 
