@@ -1,6 +1,6 @@
 //! The host's hold on one command and all its descendants.
 
-use jobs::CancellationToken;
+use jobs::{CancellationToken, Outcome};
 use serde::{Deserialize, Serialize};
 
 use crate::link::Link;
@@ -65,6 +65,18 @@ impl Tree {
     /// How the command itself ended, once that event has been taken.
     pub fn exit(&self) -> Option<Exit> {
         self.exit
+    }
+
+    /// The command's own ending, as that of a job.
+    pub fn outcome(&self) -> Outcome {
+        match (self.exit, self.is_stopped) {
+            (Some(exit), true) => Outcome::killed().with_detail(exit.to_string()),
+            (Some(exit @ Exit::Code(_)), false) => {
+                Outcome::completed().with_detail(exit.to_string())
+            }
+            (Some(signal), false) => Outcome::failed(signal),
+            (None, _) => Outcome::failed("the command's exit status was lost"),
+        }
     }
 
     /// Whether a stop was ordered.

@@ -54,10 +54,10 @@ impl Running {
         let has_leftovers = self.capture.during(|bytes| job.append_bytes(bytes), shell_ends).await;
         if !has_leftovers || self.tree.is_stopped() {
             self.await_last_process(&job, &cancel).await?;
-            return Ok(self.outcome());
+            return Ok(self.tree.outcome());
         }
 
-        let outcome = self.outcome();
+        let outcome = self.tree.outcome();
         // Sent only after the hand-over, because a refusal leaves the processes to this job.
         let (bequest, inheritance) = oneshot::channel::<Self>();
         let heir = Starter::task(|job, cancel| async move {
@@ -73,7 +73,7 @@ impl Running {
                 self.tree.stop();
                 self.await_last_process(&job, &cancel).await?;
                 if cancel.is_cancelled() {
-                    return Ok(self.outcome());
+                    return Ok(self.tree.outcome());
                 }
                 Ok(outcome.with_detail(format!(
                     "the processes that it left running were stopped: {refusal}"
@@ -100,17 +100,5 @@ impl Running {
         cancel: &CancellationToken,
     ) -> Result<(), BoxError> {
         Ok(self.capture.during(|bytes| job.append_bytes(bytes), self.tree.gone(cancel)).await?)
-    }
-
-    /// The shell's own ending.
-    fn outcome(&self) -> Outcome {
-        match (self.tree.exit(), self.tree.is_stopped()) {
-            (Some(exit), true) => Outcome::killed().with_detail(exit.to_string()),
-            (Some(exit @ Exit::Code(_)), false) => {
-                Outcome::completed().with_detail(exit.to_string())
-            }
-            (Some(signal), false) => Outcome::failed(signal),
-            (None, _) => Outcome::failed("the shell's exit status was lost"),
-        }
     }
 }
