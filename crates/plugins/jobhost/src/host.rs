@@ -44,6 +44,7 @@ impl Host {
         if let Some(pwsh) = Shell::pwsh(launcher.clone()) {
             tools.add(pwsh);
         }
+        tool_terminal::add_tools(&mut tools, launcher.clone())?;
 
         // Not the pid, which repeats between containers that share a state directory.
         let session = SessionId::from(format!("{:06x}", fastrand::u32(..1 << 24)));

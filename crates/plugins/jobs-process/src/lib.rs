@@ -41,6 +41,7 @@ mod helper;
 mod hook;
 mod launcher;
 mod link;
+mod pty;
 mod tree;
 mod wire;
 
@@ -49,4 +50,5 @@ pub use command::Command;
 pub use exit::Exit;
 pub use hook::{CommandHook, Proposal};
 pub use launcher::{Config, Launcher, Pipes};
+pub use pty::{Demand, InputMode, Pty};
 pub use tree::{Event, Tree, Trouble};

@@ -1,0 +1,53 @@
+//! Interactive terminals for a model: `terminal_open`, `terminal_send` and `terminal_screen`.
+//!
+//! ```
+//! use jobs_process::Launcher;
+//! use serde_json::json;
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> jobs::Result<()> {
+//! # let (jobs, agent) = (jobs_local::LocalRegistry::shared(), jobs::AgentId::new("main"));
+//! # let _owner = jobs.register_owner(tool_jobs::Inbox::new(&agent)).await?;
+//! # let mut tools = tool_jobs::Toolbox::attach(jobs, Default::default())?;
+//!
+//! tool_terminal::add_tools(&mut tools, Launcher::new(Default::default()))?;
+//!
+//! let reply = tools.call(&agent, "terminal_open", json!({ "command": "read x; exit $x" })).await;
+//! assert_eq!(reply.text, "started background job terminal-1");
+//!
+//! let typed = json!({ "terminal_id": "terminal-1", "text": "3" });
+//! let reply = tools.call(&agent, "terminal_send", typed).await;
+//! assert_eq!(reply.text, "3\n[status: completed, exited (exit code: 3)]");
+//! # Ok(()) }
+//! ```
+//!
+//! A `terminal` job holds the processes and all their output. Each `terminal_send` is a `pty-send`
+//! job, which types, reads the terminal's job on the model's behalf, and ends when the program
+//! wants more.
+
+#![cfg(unix)]
+
+mod keys;
+mod patience;
+mod relay;
+mod screen;
+mod send;
+mod terminal;
+mod terminals;
+mod tools;
+
+use std::sync::Arc;
+
+use jobs_process::Launcher;
+use tool_jobs::Toolbox;
+
+use crate::terminals::Terminals;
+
+/// Adds the three tools, and registers the kinds `terminal` and `pty-send`.
+pub fn add_tools(toolbox: &mut Toolbox, launcher: Launcher) -> jobs::Result<()> {
+    let terminals = Arc::new(Terminals::new(launcher)?);
+    toolbox
+        .add(tools::TerminalOpen(Arc::clone(&terminals)))
+        .add(tools::TerminalSend(Arc::clone(&terminals)))
+        .add(tools::TerminalScreen(terminals));
+    Ok(())
+}

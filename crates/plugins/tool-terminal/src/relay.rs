@@ -1,0 +1,79 @@
+//! Moves a terminal's unread output to a send, so that the model gets it once.
+
+use std::sync::Arc;
+
+use jobs::{AgentId, JobHandle, JobRegistry, JobView, Result, Seen, Watch, utf8};
+
+use crate::terminal::Terminal;
+
+const PAGE_BYTES: usize = 64 * 1024;
+
+pub(crate) struct Relay<'a> {
+    pub(crate) jobs: &'a Arc<dyn JobRegistry>,
+    pub(crate) agent: &'a AgentId,
+    pub(crate) from: &'a Terminal,
+    pub(crate) to: &'a JobHandle,
+    /// Whether a full-screen program's output was left out.
+    pub(crate) has_skipped: bool,
+}
+
+impl Relay<'_> {
+    /// Returns the terminal's job once that has ended. Cancel safe.
+    pub(crate) async fn until_closed(&mut self) -> Result<JobView> {
+        loop {
+            let job = self.catch_up().await?;
+            if job.status.is_finished() {
+                return Ok(job);
+            }
+            self.jobs.watch(self.agent.caller(), job.id, Watch::OutputPast(job.output.end)).await?;
+        }
+    }
+
+    /// Moves what is left. In place of a full-screen program's drawing comes the picture that it made.
+    pub(crate) async fn finish(mut self) -> Result<()> {
+        self.catch_up().await?;
+        let screen = &self.from.display.lock().screen;
+        if self.has_skipped && screen.is_full_screen() {
+            self.to.append(format!("[screen]\n{}\n", screen.text()));
+        }
+        Ok(())
+    }
+
+    async fn catch_up(&mut self) -> Result<JobView> {
+        let (caller, id) = (self.agent.caller(), self.from.id());
+        let job = self.jobs.get(caller, id).await?;
+        let mut cursor = job.output.cursor;
+        while cursor < job.output.end {
+            let mut page = self.jobs.read_at(caller, id, cursor, PAGE_BYTES).await?;
+            let is_last = page.end() >= job.output.end;
+            if is_last && !job.status.is_finished() {
+                page.bytes.truncate(utf8::whole_len(&page.bytes));
+            }
+            let seen = Seen { output: cursor..page.end(), ending: false };
+            if !self.jobs.acknowledge(caller, id, seen).await? {
+                // The model has read the terminal itself.
+                cursor = self.jobs.get(caller, id).await?.output.cursor;
+                continue;
+            }
+            if page.gap > 0 {
+                self.to.skip(page.gap);
+            }
+            self.append(page.offset, &page.bytes);
+            if is_last {
+                break;
+            }
+            cursor = page.end();
+            tokio::task::yield_now().await;
+        }
+        Ok(job)
+    }
+
+    fn append(&mut self, offset: u64, bytes: &[u8]) {
+        let drawing = self.from.display.lock().screen.drawing();
+        let index = |at: u64| at.saturating_sub(offset).min(bytes.len() as u64) as usize;
+        let (start, end) = (index(drawing.start), index(drawing.end));
+        self.has_skipped |= start < end;
+        self.to.append_bytes(&bytes[..start]);
+        self.to.append_bytes(&bytes[end..]);
+    }
+}

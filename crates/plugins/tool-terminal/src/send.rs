@@ -1,0 +1,134 @@
+//! The `pty-send` job: it types, and lasts until the program wants more.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jobs::{
+    AgentId, BoxError, CancellationToken, JobHandle, JobRegistry, JobView, Outcome, Seen, Starter,
+    Status,
+};
+use tool_jobs::Context;
+
+use crate::keys::Keys;
+use crate::patience::QUIET;
+use crate::relay::Relay;
+use crate::terminal::Terminal;
+
+const HELD_UP: &str = "not all typed yet, as the program is not ready for input";
+
+pub(crate) fn starter(cx: Context<'_>, terminal: Arc<Terminal>, keys: Keys) -> Starter {
+    let (jobs, agent) = (Arc::clone(cx.jobs()), cx.agent.clone());
+    Starter::new(move |job| {
+        let send = Send::begin(jobs, agent, terminal, job.clone())?;
+        Starter::task(|_, cancel| async move { send.run(keys, &cancel).await }).run(job)
+    })
+}
+
+/// Holds the terminal's keyboard until it is dropped.
+struct Send {
+    jobs: Arc<dyn JobRegistry>,
+    agent: AgentId,
+    terminal: Arc<Terminal>,
+    job: JobHandle,
+}
+
+impl Drop for Send {
+    fn drop(&mut self) {
+        self.terminal.keyboard.lock().holder = None;
+    }
+}
+
+impl Send {
+    fn begin(
+        jobs: Arc<dyn JobRegistry>,
+        agent: AgentId,
+        terminal: Arc<Terminal>,
+        job: JobHandle,
+    ) -> Result<Self, String> {
+        let holder = *terminal.keyboard.lock().holder.get_or_insert(job.id());
+        if holder != job.id() {
+            return Err(format!(
+                "{} takes one send at a time, and is busy with {holder}; \
+                 wait for that with job_output, or interrupt it with job_kill",
+                terminal.id()
+            ));
+        }
+        Ok(Self { jobs, agent, terminal, job })
+    }
+
+    async fn run(&self, mut keys: Keys, cancel: &CancellationToken) -> Result<Outcome, BoxError> {
+        let Self { jobs, agent, terminal, job } = self;
+        // If the terminal ends now, this job tells of it.
+        let _claim = jobs.claim(agent.caller(), terminal.id()).await?;
+        let mut relay = Relay { jobs, agent, from: terminal, to: job, has_skipped: false };
+        let outcome = tokio::select! {
+            biased;
+            closed = relay.until_closed() => self.tell_of(closed?, cancel).await?,
+            outcome = self.converse(&mut keys, cancel) => outcome?,
+        };
+        relay.finish().await?;
+        Ok(keys.shortfall().into_iter().fold(outcome, Outcome::with_detail))
+    }
+
+    async fn converse(&self, keys: &mut Keys, cancel: &CancellationToken) -> io::Result<Outcome> {
+        let exchange = async {
+            self.type_in(keys).await?;
+            Ok(Outcome::completed().with_detail(self.terminal.at_rest().await.as_str()))
+        };
+        match cancel.run_until_cancelled(exchange).await {
+            Some(outcome) => outcome,
+            None if keys.has_begun() => self.interrupt().await,
+            // Whatever is running is not this send's doing.
+            None => Ok(Outcome::killed()),
+        }
+    }
+
+    async fn type_in(&self, keys: &mut Keys) -> io::Result<()> {
+        let (terminal, is_held_up) = (&self.terminal, AtomicBool::new(false));
+        let on_delay = || {
+            if !is_held_up.swap(true, Ordering::Relaxed) {
+                self.job.update_progress(HELD_UP);
+            }
+        };
+        while !keys.rest().is_empty() {
+            if !keys.is_urgent() {
+                terminal.ready(keys.has_begun(), on_delay).await?;
+            }
+            let push_key = terminal.pty.input_mode()?.push_key;
+            let takes_pastes = terminal.display.lock().screen.takes_pastes();
+            let piece =
+                keys.next_piece(push_key, takes_pastes, &mut terminal.keyboard.lock().line_bytes);
+            terminal.pty.write(&piece).await?;
+        }
+        if is_held_up.into_inner() {
+            self.job.update_progress("");
+        }
+        Ok(())
+    }
+
+    async fn interrupt(&self) -> io::Result<Outcome> {
+        let terminal = &self.terminal;
+        terminal.pty.interrupt()?;
+        Ok(match tokio::time::timeout(terminal.grace + QUIET, terminal.at_rest()).await {
+            Ok(rest) => Outcome::killed().with_detail(rest.as_str()),
+            Err(_elapsed) => Outcome::failed(format!(
+                "the program is still running after Ctrl-C; job_kill {} stops it",
+                terminal.id()
+            )),
+        })
+    }
+
+    async fn tell_of(&self, closed: JobView, cancel: &CancellationToken) -> jobs::Result<Outcome> {
+        let exited = format!("exited ({})", closed.detail.as_deref().unwrap_or_default());
+        if cancel.is_cancelled() {
+            // The end of a killed job may go untold, so the terminal keeps its own notice.
+            return Ok(Outcome::killed().with_detail(exited));
+        }
+        self.jobs.acknowledge(self.agent.caller(), closed.id, Seen::ENDING).await?;
+        Ok(match closed.status {
+            Status::Failed => Outcome::failed(exited),
+            _ => Outcome::completed().with_detail(exited),
+        })
+    }
+}

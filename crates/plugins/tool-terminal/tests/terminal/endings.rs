@@ -1,0 +1,97 @@
+//! Interrupts, exits and clean-up.
+
+use std::path::Path;
+
+use jobs::{Agent, Watch};
+use jobs_process::{Config, Launcher};
+
+use crate::support::{Model, TERMINAL, assert_has};
+
+const SLEEPER: &str = "bash -c 'echo $$ > pid; exec sleep 60'";
+
+fn is_alive(pid: &str) -> bool {
+    Path::new("/proc").join(pid).exists()
+}
+
+async fn impatient() -> Model {
+    let mut config = Config::default();
+    config.kill_grace_ms = 100;
+    let model = Model::with_launcher(Launcher::new(config)).await;
+    model.open("").await;
+    model
+}
+
+#[tokio::test]
+async fn killing_a_send_interrupts_the_program_and_keeps_the_shell() {
+    let model = Model::at_prompt().await;
+    let send = model.start(&format!("x=6; {SLEEPER}\ntouch never")).await;
+    let pid = model.line_in("pid").await;
+
+    let status = "[status: killed, waiting for input; the last 11 bytes were not typed";
+    assert_has(&model.kill(&send).await, status);
+    assert!(!is_alive(&pid) && !model.path("never").exists());
+    assert_has(&model.send("echo $((x * 7))").await, "42\n");
+    assert_eq!(model.notices(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_send_whose_program_ignores_the_interrupt_fails() {
+    let model = impatient().await;
+    let send = model.start(&format!("trap '' INT; {SLEEPER}")).await;
+    let pid = model.line_in("pid").await;
+
+    assert_has(&model.kill(&send).await, "[status: failed, the program is still running");
+    assert!(is_alive(&pid));
+    assert_has(&model.kill(TERMINAL).await, "[status: killed");
+    assert!(!is_alive(&pid));
+}
+
+#[tokio::test]
+async fn an_exit_during_a_send_is_told_by_the_send_alone() {
+    let model = Model::at_prompt().await;
+    assert_has(&model.send("exit 3").await, "[status: completed, exited (exit code: 3)]");
+    assert_eq!(model.notices(), [""; 0]);
+
+    let model = Model::at_prompt().await;
+    let send = model.start("exit 3").await;
+    model.watch(&send, Watch::Ending).await;
+    let notices = model.notices();
+    assert_eq!(notices.len(), 1, "{notices:?}");
+    assert_has(
+        &notices[0],
+        "input to terminal-1) finished [status: completed, exited (exit code: 3)]",
+    );
+}
+
+#[tokio::test]
+async fn a_terminal_that_dies_of_an_interrupt_is_announced() {
+    let model = Model::running(&format!("read; exec {SLEEPER}")).await;
+    let send = model.start("").await;
+    model.line_in("pid").await;
+    model.kill(&send).await;
+    let notices = model.notices();
+    assert_eq!(notices.len(), 1, "{notices:?}");
+    assert!(notices[0].starts_with("background job terminal-1 "), "{notices:?}");
+}
+
+#[tokio::test]
+async fn no_ending_leaves_a_process_or_the_device() {
+    for ending in ["exit", "kill", "disposal"] {
+        let model = impatient().await;
+        let daemon = format!("(trap '' HUP TERM; setsid {SLEEPER} &)");
+        model.send(&format!("tty > device; {daemon}")).await;
+        let pid = model.line_in("pid").await;
+        // Held open, so that its number cannot pass to another test's terminal.
+        let device = std::fs::File::open(model.line_in("device").await).unwrap();
+        match ending {
+            "exit" => assert_has(&model.send("exit").await, "that it left running were stopped"),
+            "kill" => assert_has(&model.kill(TERMINAL).await, "[status: killed"),
+            _ => {
+                model.start("sleep 60").await;
+                model.tools.jobs().dispose_owner(model.inbox.id()).await.unwrap();
+            }
+        }
+        assert!(!is_alive(&pid), "{ending}");
+        assert!(!std::io::IsTerminal::is_terminal(&device), "{ending}");
+    }
+}
