@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
-use jobs::{CancellationToken, Hooks, JobSink, Outcome, Source, utf8};
+use jobs::{CancellationToken, Hooks, JobHandle, Outcome, Source, utf8};
 use tokio::io::AsyncReadExt;
 use tokio::task::coop::{consume_budget, unconstrained};
 use tokio::time::{Instant, timeout_at};
@@ -22,14 +22,20 @@ const LAST_DRAIN_WAIT: Duration = Duration::from_millis(50);
 /// Where the last drain gives up on a source that is always ready.
 const LAST_DRAIN_BYTES: usize = 64 * 1024 * 1024;
 
+/// Hooks whose `done` drains their pull sources into `job`, for backends that wrap the handle.
+pub fn drain_sources(mut hooks: Hooks, job: JobHandle) -> Hooks {
+    if !hooks.sources.is_empty() {
+        hooks.done = drain_during(hooks.done, std::mem::take(&mut hooks.sources), job).boxed();
+    }
+    hooks
+}
+
 pub(crate) fn drive(job: Arc<Job>, hooks: Hooks) -> impl Future<Output = ()> {
+    let done = drain_sources(hooks, JobHandle::new(Arc::<Job>::clone(&job))).done;
     // Made outside the future, so that it also covers a task that is never polled.
     let mut unsettled = Unsettled(Some(job));
-    let Hooks { done, sources, .. } = hooks;
     async move {
-        let Some(job) = &unsettled.0 else { return };
-        let work = if sources.is_empty() { done } else { drain_during(done, sources, job).boxed() };
-        let outcome = AssertUnwindSafe(work)
+        let outcome = AssertUnwindSafe(done)
             .catch_unwind()
             .await
             .unwrap_or_else(|panic| Outcome::failed(format!("the producer {}", describe(&*panic))));
@@ -55,11 +61,15 @@ impl Drop for Unsettled {
     }
 }
 
-async fn drain_during(done: BoxFuture<'_, Outcome>, sources: Vec<Source>, job: &Job) -> Outcome {
+async fn drain_during(
+    done: BoxFuture<'_, Outcome>,
+    sources: Vec<Source>,
+    job: JobHandle,
+) -> Outcome {
     let is_done = CancellationToken::new();
     // A source's panic must not take `done` with it, because the work would go on unwatched.
     let drains = join_all(sources.into_iter().map(|source| async {
-        let drained = AssertUnwindSafe(drain(source, job, &is_done)).catch_unwind().await;
+        let drained = AssertUnwindSafe(drain(source, &job, &is_done)).catch_unwind().await;
         drained.unwrap_or_else(|panic| Err(io::Error::other(describe(&*panic))))
     }));
     let (outcome, drained) = tokio::join!(done.inspect(|_| is_done.cancel()), drains);
@@ -67,7 +77,7 @@ async fn drain_during(done: BoxFuture<'_, Outcome>, sources: Vec<Source>, job: &
     errors.fold(outcome, |outcome, error| outcome.with_detail(format!("output cut short: {error}")))
 }
 
-async fn drain(source: Source, job: &Job, is_done: &CancellationToken) -> io::Result<()> {
+async fn drain(source: Source, job: &JobHandle, is_done: &CancellationToken) -> io::Result<()> {
     let mut pump = Pump { source, job, buffer: Vec::with_capacity(READ_BYTES) };
     while let Some(len) = is_done.run_until_cancelled(pump.pull()).await {
         if len? == 0 {
@@ -90,7 +100,7 @@ async fn drain(source: Source, job: &Job, is_done: &CancellationToken) -> io::Re
 
 struct Pump<'a> {
     source: Source,
-    job: &'a Job,
+    job: &'a JobHandle,
     /// Between pulls it holds half a character at most, where another source cannot split it.
     buffer: Vec<u8>,
 }
@@ -99,7 +109,7 @@ impl Pump<'_> {
     async fn pull(&mut self) -> io::Result<usize> {
         let len = self.source.read_buf(&mut self.buffer).await?;
         let whole = utf8::whole_len(&self.buffer);
-        self.job.append(&self.buffer[..whole]);
+        self.job.append_bytes(&self.buffer[..whole]);
         self.buffer.drain(..whole);
         Ok(len)
     }
@@ -107,6 +117,6 @@ impl Pump<'_> {
 
 impl Drop for Pump<'_> {
     fn drop(&mut self) {
-        self.job.append(&self.buffer);
+        self.job.append_bytes(&self.buffer);
     }
 }

@@ -91,6 +91,12 @@ impl Job {
         }
     }
 
+    pub(crate) fn from_view(view: &JobView, owner: Arc<Owner>) -> Self {
+        let mut spec = JobSpec::new(view.kind, Arc::clone(&view.label));
+        spec.output_limit_bytes = view.output_limit_bytes;
+        Self { started_at_ms: view.started_at_ms, ..Self::new(view.id, owner, &spec) }
+    }
+
     pub(crate) fn shared(&self) -> &Shared {
         &self.owner.shared
     }

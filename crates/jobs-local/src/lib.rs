@@ -32,6 +32,7 @@ mod lifecycle;
 mod output;
 mod owner;
 mod registry;
+mod restore;
 mod retention;
 mod scoped;
 mod settle;
@@ -41,4 +42,6 @@ mod stop;
 mod unwind;
 
 pub use config::Config;
+pub use driver::drain_sources;
 pub use registry::LocalRegistry;
+pub use restore::Snapshot;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jobs::{Ending, Outcome, Status};
+use jobs::{Ending, JobView, Outcome, Status};
 
 #[derive(Debug)]
 enum Phase {
@@ -43,9 +43,24 @@ pub(crate) struct Lifecycle {
 
 impl Lifecycle {
     /// A foreground job starts out reported, because its caller will show the ending.
-    pub(crate) fn new(foreground: bool) -> Self {
-        let news = if foreground { News::Reported } else { News::Untold };
+    pub(crate) fn new(reported: bool) -> Self {
+        let news = if reported { News::Reported } else { News::Untold };
         Self { phase: Phase::Running { asked: Vec::new() }, news, claims: 0 }
+    }
+
+    /// A job that was `stopping` comes back as one about to be asked again.
+    pub(crate) fn restored(job: &JobView, reported: bool, asked: Option<Arc<str>>) -> Self {
+        let ended = |ending| {
+            let at_ms = job.finished_at_ms.unwrap_or(job.started_at_ms);
+            Phase::Ended { ending, detail: job.detail.clone(), at_ms, was_asked_to_stop: false }
+        };
+        let phase = match job.status {
+            Status::Running | Status::Stopping => Phase::Running { asked: Vec::from_iter(asked) },
+            Status::Completed => ended(Ending::Completed),
+            Status::Killed => ended(Ending::Killed),
+            Status::Failed => ended(Ending::Failed),
+        };
+        Self { phase, ..Self::new(reported) }
     }
 
     pub(crate) fn status(&self) -> Status {

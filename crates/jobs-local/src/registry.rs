@@ -20,8 +20,8 @@ use crate::{Config, stop};
 ///
 /// Jobs run on the tokio runtime that starts them, which needs its time driver.
 pub struct LocalRegistry {
-    shared: Arc<Shared>,
-    unowned: Arc<Owner>,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) unowned: Arc<Owner>,
 }
 
 impl LocalRegistry {

@@ -49,6 +49,15 @@ impl Job {
 
         owner.slots_taken -= usize::from(std::mem::take(&mut state.holds_slot));
         owner.live.remove(&state.ticket);
+        Some(Settled { stop_cause, ..self.file_as_finished(owner, &mut state) })
+    }
+
+    pub(crate) fn file_as_finished(
+        self: &Arc<Self>,
+        owner: &mut OwnerState,
+        state: &mut JobState,
+    ) -> Settled {
+        let shared = self.shared();
         let is_full = owner.finished.len() >= shared.config.max_finished_jobs_per_owner;
         let evicted = is_full.then(|| owner.finished.pop_victim()).flatten().map(|(_, job)| job);
         evicted.iter().for_each(|job| job.unlist());
@@ -62,7 +71,7 @@ impl Job {
             (state.memory_ticket, displaced) =
                 shared.memory.lock().admit(Arc::clone(self), bytes, cap);
         }
-        Some(Settled { stop_cause, work: state.work.take(), evicted, displaced })
+        Settled { stop_cause: None, work: state.work.take(), evicted, displaced }
     }
 
     pub(crate) fn conclude(self: &Arc<Self>, settled: Settled) {
@@ -95,7 +104,7 @@ impl Job {
         true
     }
 
-    fn mark_read(&self, owner: &mut OwnerState, state: &mut JobState) {
+    pub(crate) fn mark_read(&self, owner: &mut OwnerState, state: &mut JobState) {
         state.is_read = true;
         owner.finished.mark_read(state.ticket);
         state.output.mark_read();

@@ -54,7 +54,11 @@ impl Shared {
         if !JobKind::registered().contains(&kind) {
             return Err(Error::UnregisteredKind(kind));
         }
-        Ok(Arc::clone(&self.numbers.entry(kind).or_default()))
+        Ok(self.counter_of_any(kind))
+    }
+
+    pub(crate) fn counter_of_any(&self, kind: JobKind) -> Arc<AtomicU64> {
+        Arc::clone(&self.numbers.entry(kind).or_default())
     }
 
     /// Any owner's job.

@@ -59,13 +59,21 @@ impl Checked {
 }
 
 /// Work that is under way and not yet registered. Nothing can fail from here on.
-struct Begun {
-    job: Arc<Job>,
-    hooks: Hooks,
-    runtime: Handle,
+pub(crate) struct Begun {
+    pub(crate) job: Arc<Job>,
+    pub(crate) hooks: Hooks,
+    pub(crate) runtime: Handle,
 }
 
 impl Begun {
+    pub(crate) fn enter(self) -> Arc<Job> {
+        let mut owner = self.job.owner.state.lock();
+        self.register(&mut owner);
+        let presence = owner.presence;
+        drop(owner);
+        self.launch(presence)
+    }
+
     fn register(&self, owner: &mut OwnerState) {
         let job = &self.job;
         let mut state = job.state.lock();
@@ -120,11 +128,7 @@ impl Owner {
             owner.starting -= 1;
             self.advance_disposal(owner);
         })?;
-        let mut owner = self.state.lock();
-        begun.register(&mut owner);
-        let presence = owner.presence;
-        drop(owner);
-        Ok(begun.launch(presence).id)
+        Ok(begun.enter().id)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{JobId, JobSpec, Outcome, Result, Starter};
+use crate::{Home, JobId, JobSpec, Outcome, Result, Starter};
 
 /// A producer's end of one job. Clones write to the same job.
 ///
@@ -43,6 +43,14 @@ impl JobHandle {
         Arc::clone(&self.0).update_progress(line.as_ref());
     }
 
+    /// Offers this job to a backend that survives restarts. Call it before the work begins.
+    ///
+    /// With a [`Home`] in return, the work should outlive this process, and the next host gives
+    /// `ticket` to the [`Reclaimer`](crate::Reclaimer) of that name. With `None`, it should not.
+    pub fn persist(&self, reclaimer: &str, ticket: &str) -> Result<Option<Home>> {
+        self.0.persist(reclaimer, ticket)
+    }
+
     /// Settles this job with `outcome` and starts a successor in its slot, as one step.
     ///
     /// The successor has this job's owner, whatever `spec` says, and this job's detail ends in
@@ -73,6 +81,10 @@ pub trait JobSink: Send + Sync + 'static {
     fn skip(&self, len: u64);
     /// See [`JobHandle::update_progress`].
     fn update_progress(self: Arc<Self>, line: &str);
+    /// See [`JobHandle::persist`].
+    fn persist(&self, _reclaimer: &str, _ticket: &str) -> Result<Option<Home>> {
+        Ok(None)
+    }
     /// See [`JobHandle::hand_over`].
     fn hand_over(
         self: Arc<Self>,

@@ -33,6 +33,19 @@ pub(crate) struct Output {
 }
 
 impl Output {
+    pub(crate) fn restored(Offsets { cursor, end }: Offsets, result_bytes: u64) -> Self {
+        let streamed = end.saturating_sub(result_bytes);
+        Self { streamed, cursor: cursor.min(streamed), end, ..Self::default() }
+    }
+
+    pub(crate) fn result_bytes(&self) -> u64 {
+        self.end - self.streamed
+    }
+
+    pub(crate) fn is_consumed(&self) -> bool {
+        self.cursor == self.streamed
+    }
+
     pub(crate) fn offsets(&self) -> Offsets {
         Offsets { cursor: self.cursor, end: self.end }
     }
