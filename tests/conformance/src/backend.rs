@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use jobs::{JobOperator, JobRegistry};
+use jobs::{JobOperator, JobRegistry, Outcome, Reclaim, Reclaimer, Starter};
 
 /// The settings that a backend under test must apply. They are small, so that rules reach them.
 ///
@@ -54,5 +54,19 @@ impl Backend {
     pub fn keeping(mut self, resource: impl Any) -> Self {
         self.kept.push(Box::new(resource));
         self
+    }
+}
+
+/// A backend that declares `survives_drop` must know this reclaimer.
+#[derive(Clone, Copy, Debug)]
+pub struct SuiteReclaimer;
+
+impl Reclaimer for SuiteReclaimer {
+    fn name(&self) -> &str {
+        "conformance"
+    }
+
+    fn reclaim(&self, found: Reclaim) -> Starter {
+        Starter::task(async |_job, _cancel| Ok(Outcome::completed().with_detail(found.ticket)))
     }
 }

@@ -27,6 +27,6 @@ mod rig;
 mod rules;
 mod suite;
 
-pub use backend::{Backend, Limits};
+pub use backend::{Backend, Limits, SuiteReclaimer};
 #[doc(hidden)]
 pub use suite::checks;

@@ -18,7 +18,7 @@ const STALL: Duration = Duration::from_secs(3600);
 /// `suite!(factory)` takes an `async fn(Limits) -> Result<Backend, BoxError>`.
 ///
 /// `suite!(factory, survives_drop)` declares that dropping the registry or an owner's guard leaves
-/// the jobs at work. The rules that a drop cancels are then replaced by rules that it does not.
+/// persisted jobs at work. The rules that a drop cancels are then replaced by rules that it does not.
 #[macro_export]
 macro_rules! suite {
     ($factory:expr) => {
@@ -252,8 +252,8 @@ macro_rules! with_rules {
         $($then)::+! {
             $($argument)*;
             drop_detaches {
-                dropping_an_owners_guard_leaves_its_jobs_at_work
-                dropping_the_registry_leaves_its_jobs_at_work
+                dropping_an_owners_guard_leaves_persisted_jobs_for_its_successor
+                dropping_the_registry_cancels_only_jobs_that_are_not_persisted
             }
         }
     };

@@ -35,6 +35,7 @@
 
 mod capture;
 mod command;
+mod detached;
 mod environment;
 mod exit;
 mod helper;
@@ -42,13 +43,16 @@ mod hook;
 mod launcher;
 mod link;
 mod pty;
+mod socket_path;
 mod tree;
 mod wire;
 
 pub use capture::Capture;
 pub use command::Command;
+pub use detached::Feed;
 pub use exit::Exit;
 pub use hook::{CommandHook, Proposal};
 pub use launcher::{Config, Launcher, Pipes};
 pub use pty::{Demand, InputMode, Pty};
+pub use socket_path::SocketPath;
 pub use tree::{Event, Tree, Trouble};

@@ -51,10 +51,8 @@ impl Link {
     }
 
     /// A failure means that the supervisor is gone, which the next report will show.
-    pub(crate) fn order_stop(&self) {
-        wire::encode(&[Order::Stop])
-            .and_then(|frame| wire::send_some(&self.socket, &frame, &[]))
-            .ok();
+    pub(crate) fn order(&self, order: Order) {
+        wire::encode(&[order]).and_then(|frame| wire::send_some(&self.socket, &frame, &[])).ok();
     }
 
     /// The next report, or `None` once the other end has closed. Cancel safe.

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::net::{
@@ -24,6 +25,8 @@ const MAX_FDS: usize = 8;
 pub(crate) enum Order {
     Run(Command, Streams),
     Stop,
+    /// A host, and no mere visitor, has come back for a command that outlived the last one.
+    Adopt,
 }
 
 /// What the descriptors that come with [`Order::Run`] are for.
@@ -38,10 +41,16 @@ pub(crate) enum Streams {
     Separate,
     /// None: the command opens this device, and so makes it its controlling terminal.
     Terminal(PathBuf),
+    /// As `Merged`, for a command that outlives the host. After its two ends come the listener for
+    /// later hosts and the doorbell, and the supervisor does the reading.
+    Spooled { dir: PathBuf, max_bytes: u64, max_unclaimed: Duration },
 }
 
 /// From a supervisor to the host, or from the forker in the name of one that is gone.
-#[derive(Debug, Serialize, Deserialize)]
+///
+/// Journals store these, and a supervisor can be older than its host. So these, what they hold and
+/// the orders may only gain variants at the end.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Report {
     Started { pid: i32 },
     NotStarted(String),
@@ -49,6 +58,8 @@ pub(crate) enum Report {
     Resumed,
     Exited(Exit),
     Gone(Result<(), Trouble>),
+    Stopping { is_unclaimed: bool },
+    LostOutput(String),
 }
 
 pub(crate) fn encode(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {

@@ -27,5 +27,5 @@ mod dialect;
 mod producer;
 mod tool;
 
-pub use producer::succeeded;
+pub use producer::{ShellReclaimer, succeeded};
 pub use tool::Shell;

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jobs::{BoxError, CancellationToken, JobHandle, JobSpec, JobView, Outcome, Starter, Status};
-use jobs_process::{Capture, Command, Event, Exit, Launcher, Tree};
+use jobs::{
+    BoxError, CancellationToken, JobHandle, JobSpec, JobView, Outcome, Reclaim, Reclaimer, Starter,
+    Status,
+};
+use jobs_process::{Command, Event, Exit, Feed, Launcher, Tree};
 use tokio::sync::oneshot;
 
 use crate::tool::OUTPUT_LIMIT_BYTES;
@@ -21,16 +24,50 @@ pub fn succeeded(job: &JobView) -> bool {
             .is_some_and(|ending| ending == Exit::Code(0).to_string() || ending == LEFTOVERS_ENDED)
 }
 
+const RECLAIMER: &str = "shell";
+/// The ticket of a follow-on job is the offset in the command's output at which it begins.
+const SHELL_TICKET: &str = "";
+
 pub(crate) fn starter(launcher: Launcher, command: Command, label: Arc<str>) -> Starter {
-    Starter::task(|job, cancel| async move {
-        let (tree, capture) = launcher.spawn(command).await?;
-        Running { tree, capture }.run_shell(job, cancel, &label).await
+    Starter::new(|job| {
+        let home = job.persist(RECLAIMER, SHELL_TICKET)?;
+        let work = Starter::task(|job, cancel| async move {
+            let (tree, feed) = launcher.spawn_job(command, home.as_ref()).await?;
+            Running { tree, feed }.run_shell(job, cancel, &label).await
+        });
+        work.run(job)
     })
+}
+
+/// Finds shell jobs again after a restart. Give it to a backend that survives one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ShellReclaimer;
+
+impl Reclaimer for ShellReclaimer {
+    fn name(&self) -> &str {
+        RECLAIMER
+    }
+
+    fn reclaim(&self, found: Reclaim) -> Starter {
+        Starter::task(move |job, cancel| async move {
+            let is_shell = found.ticket == SHELL_TICKET;
+            let start: u64 = if is_shell { 0 } else { found.ticket.parse()? };
+            let offset = start.saturating_add(found.job.output.end);
+            let (tree, feed) = Tree::reattach(&found.home, offset, found.is_visit)
+                .map_err(|error| format!("it could not be recovered: {error}"))?;
+            let running = Running { tree, feed };
+            if is_shell {
+                running.run_shell(job, cancel, &found.job.label).await
+            } else {
+                running.run_leftovers(job, cancel).await
+            }
+        })
+    }
 }
 
 struct Running {
     tree: Tree,
-    capture: Capture,
+    feed: Feed,
 }
 
 impl Running {
@@ -51,7 +88,7 @@ impl Running {
             }
             tokio::time::timeout(STRAGGLER_WAIT, tree.gone(&cancel)).await.is_err()
         };
-        let has_leftovers = self.capture.during(|bytes| job.append_bytes(bytes), shell_ends).await;
+        let has_leftovers = self.feed.during(&job, shell_ends).await;
         if !has_leftovers || self.tree.is_stopped() {
             self.await_last_process(&job, &cancel).await?;
             return Ok(self.tree.outcome());
@@ -60,8 +97,11 @@ impl Running {
         let outcome = self.tree.outcome();
         // Sent only after the hand-over, because a refusal leaves the processes to this job.
         let (bequest, inheritance) = oneshot::channel::<Self>();
-        let heir = Starter::task(|job, cancel| async move {
-            inheritance.await?.run_leftovers(job, cancel).await
+        let ticket = self.feed.offset().to_string();
+        let heir = Starter::new(move |job| {
+            job.persist(RECLAIMER, &ticket)?;
+            Starter::task(async |job, cancel| inheritance.await?.run_leftovers(job, cancel).await)
+                .run(job)
         });
         let spec = JobSpec::new(job.id().kind, format!("left running by {}: {label}", job.id()));
         match job.hand_over(outcome.clone(), spec.output_limit(OUTPUT_LIMIT_BYTES), heir) {
@@ -88,10 +128,11 @@ impl Running {
         cancel: CancellationToken,
     ) -> Result<Outcome, BoxError> {
         self.await_last_process(&job, &cancel).await?;
-        Ok(match self.tree.is_stopped() {
+        let outcome = match self.tree.is_stopped() {
             true => Outcome::killed(),
             false => Outcome::completed().with_detail(LEFTOVERS_ENDED),
-        })
+        };
+        Ok(self.tree.remarks().fold(outcome, Outcome::with_detail))
     }
 
     async fn await_last_process(
@@ -99,6 +140,6 @@ impl Running {
         job: &JobHandle,
         cancel: &CancellationToken,
     ) -> Result<(), BoxError> {
-        Ok(self.capture.during(|bytes| job.append_bytes(bytes), self.tree.gone(cancel)).await?)
+        Ok(self.feed.during(job, self.tree.gone(cancel)).await?)
     }
 }

@@ -1,19 +1,38 @@
 //! What a drop does on a backend that declares `survives_drop`.
 
-use crate::rig::{Done, Rig, quiesce};
+use jobs::testing::ManualJob;
+use jobs::{AgentId, Reclaimer};
 
-pub(crate) async fn dropping_an_owners_guard_leaves_its_jobs_at_work(mut rig: Rig) -> Done {
+use crate::SuiteReclaimer;
+use crate::rig::{Done, Rig, assert_detail, quiesce};
+
+async fn start_persisted(rig: &Rig) -> Done<ManualJob> {
     let job = rig.start().await?;
+    assert!(job.persist(SuiteReclaimer.name(), "the ticket")?.is_some());
+    Ok(job)
+}
+
+pub(crate) async fn dropping_an_owners_guard_leaves_persisted_jobs_for_its_successor(
+    mut rig: Rig,
+) -> Done {
+    let job = start_persisted(&rig).await?;
+    job.append("so far");
     rig.registration = None;
-    quiesce().await;
+    rig.owner = rig.register(AgentId::new(rig.owner.session().clone())).await?;
+
     assert!(job.cancellations().is_empty());
+    assert_detail(&rig.ending(job.id()).await?, &["the ticket"]);
+    assert_eq!(rig.announced().await, [job.id()]);
+    assert_eq!(rig.read(job.id()).await?, "so far");
     Ok(())
 }
 
-pub(crate) async fn dropping_the_registry_leaves_its_jobs_at_work(rig: Rig) -> Done {
-    let job = rig.start().await?;
+pub(crate) async fn dropping_the_registry_cancels_only_jobs_that_are_not_persisted(
+    rig: Rig,
+) -> Done {
+    let jobs = [start_persisted(&rig).await?, rig.start().await?];
     drop(rig.jobs);
     quiesce().await;
-    assert!(job.cancellations().is_empty());
+    assert_eq!(jobs.each_ref().map(|job| job.cancellations().len()), [0, 1]);
     Ok(())
 }

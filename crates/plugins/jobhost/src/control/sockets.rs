@@ -3,13 +3,12 @@
 //! Names are random, because pids repeat over time and between containers that share a home. So
 //! no name is used twice, and a file that refuses a connection can be removed without a lock.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileTypeExt;
-use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use jobs_process::SocketPath;
 use tokio::net::{UnixListener, UnixStream};
 
 use crate::state_dir;
@@ -32,7 +31,7 @@ pub(super) fn listen(state_dir: &Path) -> io::Result<(UnixListener, SocketFile)>
     loop {
         let path = state_dir.join(format!("{PREFIX}{:016x}.{LISTENING}", fastrand::u64(..)));
         let starting = path.with_extension(STARTING);
-        let listener = UnixListener::bind(&Address::of(&starting)?.path)?;
+        let listener = UnixListener::bind(SocketPath::new(&starting)?)?;
         match fs::rename(starting, &path) {
             // Another process took it for dead.
             Err(error) if error.kind() == ErrorKind::NotFound => {}
@@ -43,8 +42,8 @@ pub(super) fn listen(state_dir: &Path) -> io::Result<(UnixListener, SocketFile)>
 
 /// Never waits for the host: the kernel either queues the connection or refuses it.
 pub(super) async fn connect(socket: &Path) -> io::Result<UnixStream> {
-    let address = Address::of(socket)?;
-    UnixStream::connect(&address.path).await
+    let address = SocketPath::new(socket)?;
+    UnixStream::connect(&address).await
 }
 
 /// The sockets of running hosts. Those of dead hosts are removed on the way.
@@ -70,23 +69,4 @@ pub(crate) async fn live_sockets(state_dir: &Path) -> io::Result<Vec<PathBuf>> {
 /// The directory's mode keeps other users out. This holds even if someone loosens it.
 pub(super) fn is_from_this_user(stream: &UnixStream) -> bool {
     stream.peer_cred().is_ok_and(|peer| peer.uid() == state_dir::uid())
-}
-
-/// A path to a socket that fits the 108 bytes of a socket address.
-struct Address {
-    path: PathBuf,
-    _directory: Option<File>,
-}
-
-impl Address {
-    fn of(socket: &Path) -> io::Result<Self> {
-        let (Err(_too_long), Some(directory), Some(name)) =
-            (SocketAddr::from_pathname(socket), socket.parent(), socket.file_name())
-        else {
-            return Ok(Self { path: socket.to_owned(), _directory: None });
-        };
-        let directory = File::open(directory)?;
-        let path = Path::new("/proc/self/fd").join(directory.as_raw_fd().to_string()).join(name);
-        Ok(Self { path, _directory: Some(directory) })
-    }
 }

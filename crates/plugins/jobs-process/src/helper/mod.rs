@@ -2,6 +2,7 @@
 
 mod descendants;
 mod forker;
+mod keeper;
 mod spawn;
 mod stopper;
 mod supervisor;

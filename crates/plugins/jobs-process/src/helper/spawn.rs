@@ -36,7 +36,7 @@ fn spawn_here(command: &Command, streams: &Streams, fds: &mut Vec<OwnedFd>) -> i
     };
     let (given, device);
     let stdio = match streams {
-        Streams::Merged => {
+        Streams::Merged | Streams::Spooled { .. } => {
             given = take(1)?;
             [Stream::Open(c"/dev/null"), Stream::Copy(given[0].as_raw_fd()), Stream::Copy(1)]
         }

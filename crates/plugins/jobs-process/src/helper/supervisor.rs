@@ -9,12 +9,13 @@ use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, WaitStatus, wait};
 
 use super::descendants::{Search, adopt_orphans, roots};
+use super::keeper::Keeper;
 use super::report;
 use super::spawn::spawn;
 use super::stopper::Stopper;
 use super::sys::Waiter;
 use crate::wire::{self, Order, Report, Streams};
-use crate::{Exit, Trouble};
+use crate::{Command, Exit, Trouble};
 
 /// Where descendants are not our children, nothing signals their end.
 const STRANGER_POLL: Duration = Duration::from_millis(100);
@@ -23,31 +24,29 @@ pub(super) fn run(link: &UnixStream) -> io::Result<()> {
     let waiter = adopt_orphans().and_then(|()| Waiter::new()).inspect_err(|error| {
         report(link, &[Report::NotStarted(format!("cannot supervise a command: {error}"))]);
     })?;
-    while let Ok((order, mut fds)) = wire::receive(link) {
+    while let Ok((order, fds)) = wire::receive(link) {
         // A stop can cross the report that the last tree is gone.
         let Order::Run(command, streams) = order else { continue };
-        let leader = match spawn(&command, &streams, &mut fds) {
-            Ok(leader) => leader,
-            Err(cause) => {
-                report(link, &[Report::NotStarted(cause)]);
-                continue;
-            }
-        };
-        report(link, &[Report::Started { pid: leader.as_raw_pid() }]);
         let mut watch = Watch {
-            host: Some(link),
+            host: Host::First(link),
+            keeper: None,
             outputs: fds,
-            leader,
             has_exited: false,
             grace: Duration::from_millis(command.kill_grace_ms),
             is_terminal: matches!(streams, Streams::Terminal(_)),
             stopper: None,
             reports: Vec::new(),
         };
-        drop(command);
-        let ending = watch.until_gone(&waiter)?;
+        let leader = match watch.start(command, streams) {
+            Ok(leader) => leader,
+            Err(cause) => {
+                watch.finish(Report::NotStarted(cause));
+                continue;
+            }
+        };
+        let ending = watch.until_gone(leader, &waiter)?;
         let is_reusable = ending.is_ok();
-        watch.finish(ending);
+        watch.finish(Report::Gone(ending));
         if !is_reusable {
             break;
         }
@@ -55,10 +54,26 @@ pub(super) fn run(link: &UnixStream) -> io::Result<()> {
     Ok(())
 }
 
+enum Host<'a> {
+    First(&'a UnixStream),
+    Later(UnixStream),
+    Away,
+}
+
+impl Host<'_> {
+    fn link(&self) -> Option<&UnixStream> {
+        match self {
+            Self::First(link) => Some(link),
+            Self::Later(link) => Some(link),
+            Self::Away => None,
+        }
+    }
+}
+
 struct Watch<'a> {
-    host: Option<&'a UnixStream>,
+    host: Host<'a>,
+    keeper: Option<Keeper>,
     outputs: Vec<OwnedFd>,
-    leader: Pid,
     /// From then on a descendant may get the leader's pid.
     has_exited: bool,
     grace: Duration,
@@ -69,10 +84,25 @@ struct Watch<'a> {
 }
 
 impl Watch<'_> {
-    fn until_gone(&mut self, waiter: &Waiter) -> io::Result<Result<(), Trouble>> {
-        let search = Search::Command(self.leader);
+    fn start(&mut self, command: Command, streams: Streams) -> Result<Pid, String> {
+        if let Streams::Spooled { dir, max_bytes, max_unclaimed } = &streams {
+            let keeper = Keeper::new(dir, *max_bytes, *max_unclaimed, &mut self.outputs);
+            self.keeper = Some(keeper.map_err(|error| format!("cannot use {dir:?}: {error}"))?);
+        }
+        let leader = spawn(&command, &streams, &mut self.outputs)?;
+        self.reports.push(Report::Started { pid: leader.as_raw_pid() });
+        self.flush();
+        Ok(leader)
+    }
+
+    fn until_gone(&mut self, leader: Pid, waiter: &Waiter) -> io::Result<Result<(), Trouble>> {
+        let search = Search::Command(leader);
         loop {
-            let has_children = self.reap()?;
+            let has_children = self.reap(leader)?;
+            // After reaping, so that an exit is never reported ahead of the output.
+            if let Some(keeper) = &mut self.keeper {
+                keeper.spool_output(&mut self.reports);
+            }
             if !has_children && (cfg!(target_os = "linux") || roots(search).is_empty()) {
                 return Ok(Ok(()));
             }
@@ -82,18 +112,15 @@ impl Watch<'_> {
                 Some(Err(trouble)) => return Ok(Err(trouble)),
                 None => (!has_children).then_some(STRANGER_POLL),
             };
-            match self.host {
-                Some(host) => self.await_order(host, waiter, timeout)?,
-                None => self.discard_output(waiter, timeout)?,
-            }
+            self.sleep(waiter, timeout)?;
         }
     }
 
     /// Returns whether any child is left.
-    fn reap(&mut self) -> io::Result<bool> {
+    fn reap(&mut self, leader: Pid) -> io::Result<bool> {
         loop {
             match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED) {
-                Ok(Some((pid, status))) if pid == self.leader && !self.has_exited => {
+                Ok(Some((pid, status))) if pid == leader && !self.has_exited => {
                     self.reports.push(match exit_of(status) {
                         Some(exit) => Report::Exited(exit),
                         None if status.stopped() => Report::Suspended,
@@ -109,20 +136,49 @@ impl Watch<'_> {
         }
     }
 
-    fn await_order(
-        &mut self,
-        host: &UnixStream,
-        waiter: &Waiter,
-        timeout: Option<Duration>,
-    ) -> io::Result<()> {
-        if waiter.wait(&[host.as_fd()], timeout)?[0] {
-            if wire::receive::<Order>(host).is_err() {
-                self.host = None;
-            }
-            // The only order that can come now is to stop, and losing the host means the same.
-            self.stopper.get_or_insert_with(|| Stopper::new(self.grace, self.is_terminal));
+    fn sleep(&mut self, waiter: &Waiter, timeout: Option<Duration>) -> io::Result<()> {
+        let keeper = self.keeper.as_ref();
+        let Some(caller) = self.host.link().map(AsFd::as_fd).or(keeper.map(Keeper::listener))
+        else {
+            return self.discard_output(waiter, timeout);
+        };
+        let time_left = keeper.and_then(Keeper::time_left).filter(|_| self.stopper.is_none());
+        let fds = Vec::from_iter([caller].into_iter().chain(keeper.and_then(Keeper::output)));
+        if waiter.wait(&fds, timeout.into_iter().chain(time_left).min())?[0] {
+            self.answer();
+        }
+        if time_left == Some(Duration::ZERO) {
+            self.stop(true);
         }
         Ok(())
+    }
+
+    fn answer(&mut self) {
+        let order = self.host.link().map(|link| wire::receive(link).map(|(order, _fds)| order));
+        match (order, &mut self.keeper) {
+            (None, keeper) => {
+                self.host =
+                    keeper.as_ref().and_then(Keeper::accept).map_or(Host::Away, Host::Later);
+            }
+            (Some(Ok(Order::Adopt)), Some(keeper)) => keeper.set_claimed(true),
+            (Some(Ok(_stop)), _) => self.stop(false),
+            (Some(Err(_)), Some(keeper)) => {
+                keeper.set_claimed(false);
+                self.host = Host::Away;
+            }
+            (Some(Err(_)), None) => {
+                self.host = Host::Away;
+                self.stop(false);
+            }
+        }
+    }
+
+    fn stop(&mut self, is_unclaimed: bool) {
+        if self.stopper.is_none() {
+            self.stopper = Some(Stopper::new(self.grace, self.is_terminal));
+            // The host that gave the order knows. This is for later ones.
+            self.reports.extend(self.keeper.is_some().then_some(Report::Stopping { is_unclaimed }));
+        }
     }
 
     fn discard_output(&mut self, waiter: &Waiter, timeout: Option<Duration>) -> io::Result<()> {
@@ -136,16 +192,22 @@ impl Watch<'_> {
     }
 
     fn flush(&mut self) {
-        if let Some(host) = self.host.filter(|_| !self.reports.is_empty()) {
-            report(host, &self.reports);
+        let reports = std::mem::take(&mut self.reports);
+        if reports.is_empty() {
+            return;
         }
-        self.reports.clear();
+        if let Some(keeper) = &mut self.keeper {
+            keeper.record(&reports);
+        }
+        if let Some(link) = self.host.link() {
+            report(link, &reports);
+        }
     }
 
-    fn finish(mut self, ending: Result<(), Trouble>) {
+    fn finish(mut self, last: Report) {
         // First, so that a terminal is free by the time that its job has settled.
         self.outputs.clear();
-        self.reports.push(Report::Gone(ending));
+        self.reports.push(last);
         self.flush();
     }
 }

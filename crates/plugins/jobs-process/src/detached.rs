@@ -1,0 +1,144 @@
+//! Commands as jobs, which given a [`Home`] outlive their host.
+//!
+//! The home then holds all that a later host needs: a spool of the output, a FIFO that rings when
+//! the spool grows, a socket that reaches the supervisor, and a journal for when that has gone.
+//! No pid is ever stored, so after a reboot there is nothing that could be signalled by mistake.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+
+use jobs::{Home, JobHandle};
+use jobs_spool::Segments;
+use rustix::fs::{Mode, OFlags};
+
+use crate::link::Link;
+use crate::wire::{Order, Streams};
+use crate::{Capture, Command, Launcher, SocketPath, Tree};
+
+pub(crate) const JOURNAL: &str = "journal";
+const SOCKET: &str = "socket";
+const DOORBELL: &str = "doorbell";
+const READ_BYTES: usize = 256 * 1024;
+
+impl Launcher {
+    /// As [`spawn`](Self::spawn). With a `home`, dropping the tree or losing the host leaves the
+    /// command running, for [`Tree::reattach`] to find.
+    pub async fn spawn_job(
+        &self,
+        command: Command,
+        home: Option<&Home>,
+    ) -> io::Result<(Tree, Feed)> {
+        let Some(home) = home else {
+            let (tree, capture) = self.spawn(command).await?;
+            return Ok((tree, Feed { capture, spool: None }));
+        };
+        // Bound here, so that it answers for the command even while the order is still on its way.
+        let listener = UnixListener::bind(SocketPath::new(&home.dir.join(SOCKET))?)?;
+        make_fifo(&home.dir.join(DOORBELL))?;
+        let feed = Feed::from_spool(&home.dir, 0)?;
+        let (reader, writer) = io::pipe()?;
+        let streams = Streams::Spooled {
+            dir: home.dir.clone(),
+            max_bytes: home.max_output_bytes,
+            max_unclaimed: home.max_unclaimed,
+        };
+        let fds = [writer.as_fd(), reader.as_fd(), listener.as_fd(), feed.capture.as_fd()];
+        Ok((self.launch(command, streams, &fds).await?, feed))
+    }
+}
+
+impl Tree {
+    /// Finds a command that [`Launcher::spawn_job`] gave a home, whether it still runs or not.
+    /// The feed goes on from `offset`. A visit does not renew the time that the command has left.
+    pub fn reattach(home: &Home, offset: u64, is_visit: bool) -> io::Result<(Self, Feed)> {
+        let link = match UnixStream::connect(SocketPath::new(&home.dir.join(SOCKET))?) {
+            Ok(socket) => {
+                socket.set_nonblocking(true).and_then(|()| Link::new(socket)).map(Some)?
+            }
+            Err(error) if is_nobody_there(&error) => None,
+            Err(error) => return Err(error),
+        };
+        if let Some(link) = link.as_ref().filter(|_| !is_visit) {
+            link.order(Order::Adopt);
+        }
+        // Missing if the last host died before it had started the command.
+        make_fifo(&home.dir.join(DOORBELL)).ok();
+        Ok((Self::found(link, home.dir.join(JOURNAL)), Feed::from_spool(&home.dir, offset)?))
+    }
+}
+
+fn is_nobody_there(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused)
+}
+
+fn make_fifo(path: &Path) -> io::Result<()> {
+    cfg_select! {
+        target_vendor = "apple" => {
+            Err(io::Error::other(format!("cannot make {path:?}: lasting jobs need Linux")))
+        }
+        _ => Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, Mode::RUSR | Mode::WUSR)?),
+    }
+}
+
+/// A command's output on its way into a job.
+#[derive(Debug)]
+pub struct Feed {
+    /// The output itself, or the spool's doorbell.
+    capture: Capture,
+    spool: Option<Spool>,
+}
+
+#[derive(Debug)]
+struct Spool {
+    dir: PathBuf,
+    offset: u64,
+}
+
+impl Feed {
+    fn from_spool(dir: &Path, offset: u64) -> io::Result<Self> {
+        // Open for writing too, so that it never reads as ended.
+        let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let doorbell: OwnedFd = rustix::fs::open(dir.join(DOORBELL), flags, Mode::empty())?;
+        let spool = Spool { dir: dir.to_owned(), offset };
+        Ok(Self { capture: Capture::new(doorbell)?, spool: Some(spool) })
+    }
+
+    /// How much of a lasting command's output has been passed on.
+    pub fn offset(&self) -> u64 {
+        self.spool.as_ref().map_or(0, |spool| spool.offset)
+    }
+
+    /// Appends output to `job`, as in [`Capture::during`].
+    pub async fn during<T>(&mut self, job: &JobHandle, event: impl Future<Output = T>) -> T {
+        let Some(spool) = &mut self.spool else {
+            return self.capture.during(|bytes| job.append_bytes(bytes), event).await;
+        };
+        // A ring can have gone to a host that is no more, so look before and after as well.
+        spool.pass_on(job);
+        let result = self.capture.during(|_rings| spool.pass_on(job), event).await;
+        spool.pass_on(job);
+        result
+    }
+}
+
+impl Spool {
+    /// After a failure the output is still there for the next try.
+    fn pass_on(&mut self, job: &JobHandle) {
+        let mut copy = || {
+            let segments = Segments::list(&self.dir)?;
+            while self.offset < segments.end() {
+                let chunk = segments.read(self.offset..segments.end(), READ_BYTES)?;
+                job.skip(chunk.gap);
+                job.append_bytes(&chunk.bytes);
+                self.offset = chunk.end();
+            }
+            // The backend has stored it by now.
+            segments.release_before(self.offset)
+        };
+        if let Err(error) = copy() {
+            job.update_progress(format!("its output cannot be read: {error}"));
+        }
+    }
+}
