@@ -49,8 +49,10 @@ impl Context<'_> {
                     let ms = patience.as_millis();
                     let reason =
                         format!("it ran past {ms} ms and could not move to the background: {full}");
+                    // A stop that fails is announced, unless somebody is waiting to be told.
+                    let _claim = jobs.claim(caller, id).await?;
                     jobs.kill(caller, id, Some(&reason)).await?;
-                    jobs.watch(caller, id, Watch::Ending).await?;
+                    jobs.wait(caller, id, Duration::MAX).await?;
                 }
                 Err(error) => return Err(error),
             }
