@@ -40,7 +40,8 @@ impl Tool for JobKill {
             Kill::AlreadyFinished => {
                 let start = format!("job {id} had already finished ");
                 let status = text::status(&job, None, limit.saturating_sub(start.len()));
-                start + &status
+                let fits = start.len() + status.len() <= limit;
+                if fits { start + &status } else { format!("job {id} {status}") }
             }
         };
         Ok(Reply { text: text::cut(&line, limit).into_owned(), value: Value::Kill { job, result } })
