@@ -4,7 +4,7 @@ use jobs::utf8;
 use memchr::{memchr, memchr3, memrchr};
 
 const BEL: u8 = 0x07;
-const ESC: u8 = 0x1b;
+pub(crate) const ESC: u8 = 0x1b;
 /// Starts U+0080 to U+00BF, of which the first half are control characters.
 const C1_LEAD: u8 = 0xc2;
 /// Anything longer is taken for text behind a stray escape byte.
@@ -194,7 +194,7 @@ fn plain_len(raw: &[u8]) -> usize {
 
 /// The length of the ECMA-48 sequence that starts `raw`, or `None` if more input must tell.
 /// Of a broken sequence only the introducer counts, so that the text behind it is kept.
-fn escape_len(raw: &[u8], is_last: bool) -> Option<usize> {
+pub(crate) fn escape_len(raw: &[u8], is_last: bool) -> Option<usize> {
     let is_last = is_last || raw.len() >= MAX_ESCAPE_BYTES;
     let raw = &raw[..raw.len().min(MAX_ESCAPE_BYTES)];
     let ending_in = |start: usize, last_prefix_byte: u8| {

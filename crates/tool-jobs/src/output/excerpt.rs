@@ -1,20 +1,21 @@
 //! Rendered output that remembers its raw offsets, so that it can be cut and the cut named.
 
-use jobs::{Chunk, Result, utf8};
-use memchr::memchr;
+use jobs::{Chunk, Result};
+use memchr::{memchr, memrchr};
 
-use super::Pages;
-use crate::{Renderer, text};
+use super::{Pages, gap_within};
+use crate::Renderer;
+use crate::render::{ESC, escape_len};
 
-/// Lines up to this long are kept or dropped whole.
+/// How far apart the places are at which a long line can be cut.
 const MAX_STEP_BYTES: usize = 1024;
 
 pub(super) struct Excerpt {
     renderer: Renderer,
     /// The places where the text can be cut, in order.
     cuts: Vec<Cut>,
-    /// The most raw bytes between two cuts.
-    step: usize,
+    /// How much text is wanted.
+    budget: usize,
     /// The offset of the next raw byte.
     offset: u64,
     is_complete: bool,
@@ -28,15 +29,14 @@ struct Cut {
 
 impl Excerpt {
     fn new(offset: u64, budget: usize) -> Self {
-        let step = (budget / 16).clamp(1, MAX_STEP_BYTES);
-        Self { renderer: Renderer::default(), cuts: Vec::new(), step, offset, is_complete: false }
+        Self { renderer: Renderer::default(), cuts: Vec::new(), budget, offset, is_complete: false }
     }
 
     /// Renders from `offset` until the output ends, or the text is longer than `budget`.
     pub(super) async fn head(pages: Pages<'_>, offset: u64, budget: usize) -> Result<Self> {
         let mut excerpt = Self::new(offset, budget);
         while let Some(page) = pages.at(excerpt.offset).await? {
-            excerpt.push(&page, budget);
+            excerpt.push(pages, &page, budget);
             if excerpt.len() > budget {
                 return Ok(excerpt);
             }
@@ -50,12 +50,9 @@ impl Excerpt {
         let mut reach = 2 * budget as u64 + 256;
         loop {
             let start = pages.job.output.end.saturating_sub(reach).max(floor);
-            let mut excerpt = Self::new(start, budget);
-            while let Some(mut page) = pages.at(excerpt.offset).await? {
-                if page.offset == start {
-                    page.offset += page.bytes.drain(..utf8::stray_head(&page.bytes)).len() as u64;
-                }
-                excerpt.push(&page, usize::MAX);
+            let mut excerpt = Self::new(pages.char_start(start).await?, budget);
+            while let Some(page) = pages.at(excerpt.offset).await? {
+                excerpt.push(pages, &page, usize::MAX);
                 excerpt.keep_last(2 * budget + 256);
             }
             excerpt.complete(pages);
@@ -94,57 +91,86 @@ impl Excerpt {
         }
     }
 
-    fn push(&mut self, page: &Chunk, budget: usize) {
+    /// Renders something more, and forgets the cuts in any frame that it replaces.
+    fn render(&mut self, more: impl FnOnce(&mut Renderer)) {
+        self.mark();
+        let (line_start, redraws) = (self.renderer.line_start(), self.renderer.redraws());
+        more(&mut self.renderer);
+        if self.renderer.redraws() != redraws {
+            self.cuts.truncate(self.cuts.partition_point(|cut| cut.index <= line_start));
+        }
+    }
+
+    /// Renders a page piece by piece, until the text is longer than `enough`.
+    fn push(&mut self, pages: Pages<'_>, page: &Chunk, enough: usize) {
         if page.gap > 0 {
-            self.mark();
-            let lost = page.offset - self.end();
-            self.renderer.break_line();
-            self.renderer.feed(text::gap(lost).as_bytes());
+            let gap = gap_within(page.offset - self.end(), self.budget);
+            self.render(|renderer| {
+                renderer.break_line();
+                renderer.feed(gap.as_bytes());
+            });
         }
         self.offset = page.offset;
+        let step = (self.budget / 16).clamp(1, MAX_STEP_BYTES);
+        let is_last = pages.job.status.is_finished() && page.end() == pages.job.output.end;
         let mut rest = &page.bytes[..];
-        while !rest.is_empty() && self.len() <= budget {
-            self.mark();
-            let most = &rest[..rest.len().min(self.step)];
-            let piece = memchr(b'\n', most).map_or(most, |line_end| &most[..=line_end]);
-            let (line_start, redraws) = (self.renderer.line_start(), self.renderer.redraws());
-            self.renderer.feed(piece);
-            if self.renderer.redraws() != redraws {
-                self.cuts.truncate(self.cuts.partition_point(|cut| cut.index <= line_start));
-            }
+        while !rest.is_empty() && self.len() <= enough {
+            let most = &rest[..rest.len().min(step)];
+            let line_end = memchr(b'\n', most).map(|index| index + 1);
+            // Left to itself, the renderer would hold back all that follows a stray escape byte,
+            // and then show it as one piece that no page has room for.
+            let escape_end = line_end.is_none().then(|| memrchr(ESC, most)).flatten();
+            let escape_end = escape_end.and_then(|at| Some(at + escape_len(&rest[at..], is_last)?));
+            let (piece, after) = rest.split_at(line_end.or(escape_end).unwrap_or(most.len()));
+            self.render(|renderer| {
+                renderer.feed(piece);
+                if escape_end.is_some() {
+                    renderer.finish();
+                }
+            });
             self.offset += piece.len() as u64;
-            rest = &rest[piece.len()..];
+            rest = after;
         }
     }
 
     fn complete(&mut self, pages: Pages<'_>) {
         if pages.job.status.is_finished() {
-            self.renderer.finish();
+            self.render(Renderer::finish);
         }
         self.is_complete = true;
     }
 
+    /// The first of `cuts` that is between two lines.
+    fn between_lines<'a>(&self, mut cuts: impl Iterator<Item = &'a Cut>) -> Option<&'a Cut> {
+        cuts.find(|cut| self.renderer.text()[..cut.index].ends_with('\n'))
+    }
+
     /// The longest start of the text that fits, and the offset at which the rest begins.
-    pub(super) fn start_within(&mut self, budget: usize) -> (String, u64) {
+    /// It ends with a whole line, unless that leaves less than `least`.
+    pub(super) fn start_within(&mut self, budget: usize, least: usize) -> (String, u64) {
         self.mark();
-        let cut = self.cuts[self.cuts.partition_point(|cut| cut.index <= budget).saturating_sub(1)];
+        let fitting = &self.cuts[..self.cuts.partition_point(|cut| cut.index <= budget)];
+        let cut = self.between_lines(fitting.iter().rev().take_while(|cut| cut.index >= least));
+        let cut = cut.or(fitting.last()).unwrap_or(&self.cuts[0]);
         (self.renderer.text()[..cut.index].to_owned(), cut.offset)
     }
 
-    /// As [`start_within`](Self::start_within), but it moves on even if no whole piece fits.
+    /// As [`start_within`](Self::start_within), but with the first piece even if that is too long.
     pub(super) fn some_start_within(&mut self, budget: usize) -> (String, u64) {
         self.mark();
         let first_piece = self.cuts.get(1).map_or(0, |cut| cut.index);
-        let (text, offset) = self.start_within(budget.max(first_piece));
-        (text::cut(&text, budget).into_owned(), offset)
+        self.start_within(budget.max(first_piece), 0)
     }
 
     /// Drops text from the front until the rest fits. Returns the offset at which that begins.
+    /// It begins with a whole line, unless that costs more than half of `budget`.
     pub(super) fn keep_last(&mut self, budget: usize) -> u64 {
         self.mark();
         let excess = self.len().saturating_sub(budget);
-        self.cuts.drain(..self.cuts.partition_point(|cut| cut.index < excess));
-        let first = self.cuts[0];
+        let fitting = &self.cuts[self.cuts.partition_point(|cut| cut.index < excess)..];
+        let near = fitting.iter().take_while(|cut| excess > 0 && cut.index - excess <= budget / 2);
+        let first = *self.between_lines(near).unwrap_or(&fitting[0]);
+        self.cuts.drain(..self.cuts.partition_point(|cut| cut.index < first.index));
         self.renderer.drop_front(first.index);
         self.cuts.iter_mut().for_each(|cut| cut.index -= first.index);
         first.offset

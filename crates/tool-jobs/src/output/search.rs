@@ -13,14 +13,27 @@ const MAX_PATTERN_BYTES: usize = 16 * 1024;
 /// A longer line is searched in pieces that overlap by `OVERLAP_BYTES`.
 const MAX_LINE_BYTES: usize = 1024 * 1024;
 const OVERLAP_BYTES: usize = 4096;
-/// How much of a matching line is shown, and how much of that may precede the match.
+/// How much of a matching line is shown.
 const SHOWN_BYTES: usize = 1000;
-const SHOWN_BEFORE_BYTES: usize = 200;
 
 pub(crate) struct Match {
     /// Where the line starts in the raw output.
     pub(crate) offset: u64,
     pub(crate) line: String,
+    /// Where the match starts in `line`.
+    start: usize,
+}
+
+impl Match {
+    /// `prefix` and as much of the line, around the match, as makes a line of `max_bytes`.
+    pub(super) fn row(&self, prefix: String, max_bytes: usize) -> String {
+        let room = max_bytes.saturating_sub(prefix.len() + "\n".len()).min(SHOWN_BYTES);
+        let skipped = self.line.floor_char_boundary(self.start.saturating_sub(room / 5));
+        if self.line.len() <= room || skipped == 0 {
+            return format!("{prefix}{}\n", text::cut(&self.line, room));
+        }
+        format!("{prefix}…{}\n", text::cut(&self.line[skipped..], room.saturating_sub("…".len())))
+    }
 }
 
 pub(crate) enum Found {
@@ -30,6 +43,11 @@ pub(crate) enum Found {
 
 pub(crate) struct Search {
     pattern: Regex,
+    /// Searching many lines at once is faster. But it would miss `\A` and `\z`, and a pattern that
+    /// matches across lines would go over the same text again for each of them.
+    is_line_by_line: bool,
+    /// Only a pattern that spells out the line feed gets to see it, or `\s` would match every line.
+    sees_line_feed: bool,
     renderer: Renderer,
     /// The offset of the next raw byte.
     position: u64,
@@ -47,10 +65,13 @@ impl Search {
         if pattern.len() > MAX_PATTERN_BYTES {
             return Err(format!("{argument} is longer than {MAX_PATTERN_BYTES} bytes"));
         }
-        let pattern = RegexBuilder::new(pattern).multi_line(true).build();
+        let regex = RegexBuilder::new(pattern).multi_line(true).build();
+        let syntax = regex_syntax::ParserBuilder::new().multi_line(true).build().parse(pattern);
         Ok(Self {
-            pattern: pattern
-                .map_err(|error| format!("{argument} is not a valid regex: {error}"))?,
+            pattern: regex.map_err(|error| format!("{argument} is not a valid regex: {error}"))?,
+            is_line_by_line: syntax
+                .is_ok_and(|syntax| syntax.properties().look_set().contains_anchor_haystack()),
+            sees_line_feed: pattern.contains("\\n") || pattern.contains('\n'),
             renderer: Renderer::default(),
             position: from,
             line_offset: from,
@@ -61,6 +82,11 @@ impl Search {
 
     pub(crate) fn position(&self) -> u64 {
         self.position
+    }
+
+    /// Moves the start of a search that has not begun.
+    pub(super) fn skip_to(&mut self, offset: u64) {
+        (self.position, self.line_offset) = (offset, offset);
     }
 
     /// The next match in the output so far, which may be in a line that is still being written.
@@ -97,7 +123,8 @@ impl Search {
 
     fn scan_page(&mut self, page: &Chunk, visit: &mut impl FnMut(Found) -> bool) -> bool {
         if page.gap > 0 {
-            if !self.scan_open_line(visit) || !visit(Found::Gap(self.position..page.offset)) {
+            let gap = self.position - self.renderer.held_back() as u64..page.offset;
+            if !self.scan_open_line(visit) || !visit(Found::Gap(gap)) {
                 return false;
             }
             (self.renderer, self.line_offset, self.is_clipped) =
@@ -143,15 +170,18 @@ impl Search {
         let mut raw_line_ends = memchr_iter(b'\n', &page.bytes);
         let (mut counted, mut offset) = (0, self.line_offset);
         let mut from = if self.is_clipped { text.ceil_char_boundary(1) } else { 0 };
-        // A search of the whole text is fast, but can match across lines. So it only finds candidates.
-        while from < text.len()
-            && let Some(match_end) = self.pattern.shortest_match_at(text, from)
-        {
-            let inside = match_end.saturating_sub(1).max(from);
+        while from < text.len() {
+            let mut inside = from;
+            if !self.is_line_by_line {
+                let Some(candidate) = self.pattern.find_at(text, from) else { break };
+                self.is_line_by_line = candidate.as_str().contains('\n');
+                inside = candidate.start().min(text.len() - 1);
+            }
             let start = memrchr(b'\n', &bytes[..inside]).map_or(0, |line_end| line_end + 1);
             let end = memchr(b'\n', &bytes[inside..]).map_or(text.len(), |len| inside + len + 1);
             let line = text[start..end].trim_end_matches('\n');
-            let found = self.pattern.find_at(&text[start..end], from.saturating_sub(start));
+            let searched = if self.sees_line_feed { &text[start..end] } else { line };
+            let found = self.pattern.find_at(searched, from.saturating_sub(start));
             from = end;
             let Some(found) = found.filter(|found| found.start() <= line.len()) else { continue };
 
@@ -161,19 +191,11 @@ impl Search {
             }
             counted = start;
             if self.reported.replace(offset) != Some(offset)
-                && !visit(Found::Line(Match { offset, line: around(line, found.start()) }))
+                && !visit(Found::Line(Match { offset, line: line.into(), start: found.start() }))
             {
                 return false;
             }
         }
         true
     }
-}
-
-fn around(line: &str, match_start: usize) -> String {
-    if line.len() <= SHOWN_BYTES || match_start <= SHOWN_BEFORE_BYTES {
-        return text::cut(line, SHOWN_BYTES).into_owned();
-    }
-    let start = line.floor_char_boundary(match_start - SHOWN_BEFORE_BYTES);
-    format!("…{}", text::cut(&line[start..], SHOWN_BYTES))
 }

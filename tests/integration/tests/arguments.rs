@@ -1,0 +1,89 @@
+//! Arguments as models send them.
+
+use jobs::BoxError;
+use serde_json::json;
+use tool_jobs::{Context, Reply, Tool};
+
+use crate::harness::{Harness, NO_LIMIT, timed};
+
+#[tokio::test(start_paused = true)]
+async fn numbers_and_booleans_work_in_any_plain_spelling() {
+    let h = Harness::new().await;
+    let job = h.start().await;
+    for wait in [json!(true), json!("true"), json!("True")] {
+        for ms in [json!(5000), json!(5000.0), json!("5000"), json!("5000.0"), json!(" 5e3 ")] {
+            let call = h.output(job.id(), json!({ "wait": wait, "timeout_ms": ms }));
+            assert_eq!(timed(call).await.1, 5000, "{wait} {ms}");
+        }
+    }
+    assert_eq!(timed(h.output(job.id(), json!({ "wait": "false" }))).await.1, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn null_and_the_empty_string_stand_for_an_absent_option() {
+    let h = Harness::new().await;
+    for no in [json!(null), json!("")] {
+        let job = h.printing(NO_LIMIT, "out\n").await;
+        let options = json!({ "wait": no, "timeout_ms": no, "until": no, "from": no, "grep": no });
+        assert_eq!(timed(h.output(job.id(), options)).await, ("out\n[status: running]".into(), 0));
+        assert_eq!(h.read(job.id()).await, "(no new output)\n[status: running]");
+        h.text("job_kill", json!({ "job_id": job.id(), "reason": no })).await;
+    }
+    h.text("job_list", json!(null)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_number_serves_as_a_pattern_and_an_id_may_be_padded() {
+    let h = Harness::new().await;
+    h.ran(NO_LIMIT, "GET / 200\nGET /x 404\n").await;
+    let text = h.text("job_output", json!({ "job_id": " bash-1\n", "grep": 404 })).await;
+    assert!(text.starts_with("10: GET /x 404\n[status"), "{text}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_error_stays_short_whatever_was_sent() {
+    let (h, huge) = (Harness::new().await, "日(".repeat(100_000));
+    let id = h.end_a_job().await;
+    let calls = [
+        (&*huge, json!({})),
+        ("job_output", json!({ "job_id": huge })),
+        ("job_output", json!({ &huge: 1 })),
+        ("job_output", json!({ "job_id": id, "from": huge })),
+        ("job_output", json!({ "job_id": id, "grep": huge })),
+        ("job_output", json!({ "job_id": id, "grep": huge[..12_000] })),
+        ("job_output", json!({ "job_id": id, "until": "(\\w{999}){999}" })),
+    ];
+    for (tool, args) in calls {
+        assert!(h.error(tool, args).await.len() <= 2000);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_panics_gives_an_error_and_the_rest_work_on() {
+    struct Broken;
+
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Args {}
+
+    impl Tool for Broken {
+        type Args = Args;
+
+        fn name(&self) -> &str {
+            "broken"
+        }
+
+        fn description(&self) -> String {
+            "Panics.".into()
+        }
+
+        async fn call(&self, _: Context<'_>, _: Args) -> Result<Reply, BoxError> {
+            panic!("a broken tool")
+        }
+    }
+
+    let mut h = Harness::new().await;
+    h.tools.add(Broken);
+    assert!(h.error("broken", json!({})).await.contains("panicked"));
+    assert!(h.error("broken", json!({ "x": 1 })).await.contains("takes none"));
+    h.text("job_list", json!({})).await;
+}
