@@ -44,6 +44,7 @@ pub struct Proposal<'a> {
     pub tool: &'a str,
     /// What the model wrote.
     pub text: &'a str,
-    /// The process about to start. There is none when `text` is to be typed into a running one.
+    /// The process about to start. There is none when `text` is to be typed into a running one,
+    /// or run on another machine.
     pub command: Option<&'a mut Command>,
 }

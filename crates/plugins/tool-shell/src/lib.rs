@@ -27,5 +27,5 @@ mod dialect;
 mod producer;
 mod tool;
 
-pub use producer::{ShellReclaimer, succeeded};
-pub use tool::Shell;
+pub use producer::{ShellReclaimer, hand_over_leftovers, succeeded};
+pub use tool::{Args, Shell};

@@ -24,6 +24,23 @@ pub fn succeeded(job: &JobView) -> bool {
             .is_some_and(|ending| ending == Exit::Code(0).to_string() || ending == LEFTOVERS_ENDED)
 }
 
+/// Settles a shell job with `outcome`, and makes what it left running a follow-on job.
+///
+/// # Errors
+/// The hand-over was refused. Stop the processes, and end the job with the outcome in the error.
+pub fn hand_over_leftovers(
+    job: &JobHandle,
+    label: &str,
+    outcome: Outcome,
+    heir: Starter,
+) -> Result<(), Outcome> {
+    let spec = JobSpec::new(job.id().kind, format!("left running by {}: {label}", job.id()));
+    let handed_over = job.hand_over(outcome.clone(), spec.output_limit(OUTPUT_LIMIT_BYTES), heir);
+    handed_over.map(drop).map_err(|refusal| {
+        outcome.with_detail(format!("the processes that it left running were stopped: {refusal}"))
+    })
+}
+
 const RECLAIMER: &str = "shell";
 /// The ticket of a follow-on job is the offset in the command's output at which it begins.
 const SHELL_TICKET: &str = "";
@@ -103,21 +120,18 @@ impl Running {
             Starter::task(async |job, cancel| inheritance.await?.run_leftovers(job, cancel).await)
                 .run(job)
         });
-        let spec = JobSpec::new(job.id().kind, format!("left running by {}: {label}", job.id()));
-        match job.hand_over(outcome.clone(), spec.output_limit(OUTPUT_LIMIT_BYTES), heir) {
-            Ok(_) => {
+        match hand_over_leftovers(&job, label, outcome.clone(), heir) {
+            Ok(()) => {
                 bequest.send(self).ok();
                 Ok(outcome)
             }
-            Err(refusal) => {
+            Err(once_stopped) => {
                 self.tree.stop();
                 self.await_last_process(&job, &cancel).await?;
                 if cancel.is_cancelled() {
                     return Ok(self.tree.outcome());
                 }
-                Ok(outcome.with_detail(format!(
-                    "the processes that it left running were stopped: {refusal}"
-                )))
+                Ok(once_stopped)
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use jobs::{BoxError, JobSpec};
+use jobs::{AgentId, BoxError, JobSpec, Starter};
 use jobs_process::{Command, Launcher, Proposal};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,18 +42,39 @@ pub struct Shell {
 }
 
 /// The arguments of a shell tool.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Args {
-    command: String,
+    #[expect(missing_docs, reason = "a doc comment here would cost every model tokens")]
+    pub command: String,
     /// A few words to list the job by.
-    description: Option<String>,
+    pub description: Option<String>,
     /// Directory to run in.
-    workdir: Option<PathBuf>,
+    pub workdir: Option<PathBuf>,
     /// How long to stay in the foreground. Default 30000. It never kills the command.
-    timeout_ms: Option<u64>,
+    pub timeout_ms: Option<u64>,
     /// Return a job id at once. Use it for servers and long work, instead of & or nohup.
     #[serde(default)]
-    run_in_background: bool,
+    pub run_in_background: bool,
+}
+
+impl Args {
+    fn script(&self) -> Result<&str, BoxError> {
+        let script = &self.command;
+        if script.trim().is_empty() {
+            return Err("command is empty; give the text to run".into());
+        }
+        if script.len() > MAX_COMMAND_BYTES {
+            let len = script.len();
+            return Err(
+                format!("command is {len} bytes, over the limit of 1 MiB; split it up").into()
+            );
+        }
+        if script.contains('\0') {
+            return Err("command holds a NUL byte, which no shell can take; use an escape".into());
+        }
+        Ok(script)
+    }
 }
 
 impl Shell {
@@ -68,20 +89,44 @@ impl Shell {
         Some(Self { launcher, dialect: Dialect::pwsh()? })
     }
 
+    /// The first half of a call: checks the command, asks the hook, and makes what runs it here.
+    pub async fn starter(&self, agent: &AgentId, args: &Args) -> Result<Starter, BoxError> {
+        let mut command = self.command(args)?;
+        let (tool, text) = (self.name(), &*args.command);
+        self.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
+        Ok(producer::starter(self.launcher.clone(), command, label(args).into()))
+    }
+
+    /// Answers a call whose command runs somewhere else, such as on another machine. The checks
+    /// and the hook apply, though the hook gets no process to change. `starter` is given the label.
+    pub async fn call_elsewhere(
+        &self,
+        cx: Context<'_>,
+        args: &Args,
+        starter: impl FnOnce(String) -> Starter,
+    ) -> Result<Reply, BoxError> {
+        let (agent, tool, text) = (cx.agent, self.name(), args.script()?);
+        self.launcher.review(Proposal { agent, tool, text, command: None }).await?;
+        self.launch(cx, args, starter(label(args))).await
+    }
+
+    async fn launch(
+        &self,
+        cx: Context<'_>,
+        args: &Args,
+        starter: Starter,
+    ) -> Result<Reply, BoxError> {
+        let spec = JobSpec::new(self.dialect.kind, label(args)).output_limit(OUTPUT_LIMIT_BYTES);
+        Ok(if args.run_in_background {
+            cx.run_in_background(spec, starter).await?
+        } else {
+            let patience = cx.timeout(args.timeout_ms.or(Some(FOREGROUND_MS)));
+            cx.run_in_foreground(spec, starter, patience).await?
+        })
+    }
+
     fn command(&self, args: &Args) -> Result<Command, BoxError> {
-        let script = &args.command;
-        if script.trim().is_empty() {
-            return Err("command is empty; give the text to run".into());
-        }
-        if script.len() > MAX_COMMAND_BYTES {
-            let len = script.len();
-            return Err(
-                format!("command is {len} bytes, over the limit of 1 MiB; split it up").into()
-            );
-        }
-        if script.contains('\0') {
-            return Err("command holds a NUL byte, which no shell can take; use an escape".into());
-        }
+        let script = args.script()?;
         let workdir = args.workdir.as_deref().filter(|dir| !dir.as_os_str().is_empty());
         let mut command = self.launcher.command(self.name(), workdir)?;
         if workdir.is_some() {
@@ -123,17 +168,7 @@ impl Tool for Shell {
     }
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
-        let mut command = self.command(&args)?;
-        let (agent, tool, text) = (cx.agent, self.name(), &*args.command);
-        self.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
-
-        let spec = JobSpec::new(self.dialect.kind, label(&args)).output_limit(OUTPUT_LIMIT_BYTES);
-        let starter = producer::starter(self.launcher.clone(), command, spec.label.clone());
-        Ok(if args.run_in_background {
-            cx.run_in_background(spec, starter).await?
-        } else {
-            let patience = cx.timeout(args.timeout_ms.or(Some(FOREGROUND_MS)));
-            cx.run_in_foreground(spec, starter, patience).await?
-        })
+        let starter = self.starter(cx.agent, &args).await?;
+        self.launch(cx, &args, starter).await
     }
 }
