@@ -132,9 +132,7 @@ impl Job {
             let changed = pin!(self.changed.notified());
             {
                 let mut state = self.state.lock();
-                let end = state.output.offsets().end;
-                let has_output = matches!(until, Watch::OutputPast(offset) if end > offset);
-                if has_output || state.lifecycle.is_finished() {
+                if until.is_met_by(state.lifecycle.status(), state.output.offsets()) {
                     return self.view_of(&state);
                 }
                 state.is_output_watched |= until != Watch::Ending;

@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use crate::{
-    Agent, AgentId, Caller, Chunk, Controller, Guard, JobId, JobSpec, JobView, Listener, Result,
-    Scope, Starter, utf8,
+    Agent, AgentId, Caller, Chunk, Controller, Guard, JobId, JobSpec, JobView, Listener, Offsets,
+    Result, Scope, Starter, Status, utf8,
 };
 
 /// Holds jobs: their identity, access, lifecycle state and output.
@@ -143,6 +143,13 @@ pub enum Watch {
     Ending,
     /// Output beyond this offset, or the ending.
     OutputPast(u64),
+}
+
+impl Watch {
+    /// Whether a job in this state is what the watch waits for.
+    pub fn is_met_by(self, status: Status, output: Offsets) -> bool {
+        status.is_finished() || matches!(self, Self::OutputPast(offset) if output.end > offset)
+    }
 }
 
 /// What a model was shown, for [`JobRegistry::acknowledge`].

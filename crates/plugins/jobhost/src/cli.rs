@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 use tracing::level_filters::LevelFilter;
@@ -52,7 +53,16 @@ pub(crate) enum Command {
         commands: Vec<String>,
     },
     /// Serve the tools to an MCP client on stdin and stdout
-    Mcp,
+    Mcp {
+        /// Let shell jobs outlive this host, for the next one with the same name to find
+        #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+        session: Option<String>,
+    },
+    /// Stop a named session's jobs, and delete its data
+    End {
+        /// The name that `jobhost mcp --session` was given
+        name: String,
+    },
     #[command(flatten)]
     Operator(operator::Command),
     /// Print a completion script for a shell

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use jobs::{Agent, AgentId, Guard, JobOperator, JobRegistry, SessionId};
+use jobs_durable::DurableRegistry;
 use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
 use parking_lot::Mutex;
@@ -12,6 +13,7 @@ use tool_shell::Shell;
 use tool_subagent::{Cli, Subagent};
 
 use crate::control::{Control, HostInfo, Service};
+use crate::session::Session;
 use crate::settings::Settings;
 use crate::{logging, state_dir};
 
@@ -21,18 +23,29 @@ pub(crate) struct Host {
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) service: Arc<Service>,
     pub(crate) control: Option<Control>,
+    /// The backend of a named session.
+    durable: Option<Arc<DurableRegistry>>,
     _owner: Guard,
 }
 
 impl Host {
-    pub(crate) async fn start(mut settings: Settings) -> Result<Self> {
+    pub(crate) async fn start(mut settings: Settings, name: Option<String>) -> Result<Self> {
         let state_dir = state_dir::open()?;
         settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
         settings.process.withhold_env.push("JOBHOST_*".into());
 
-        let backend = LocalRegistry::new(settings.registry)?;
-        let operator = backend.operator();
-        let jobs: Arc<dyn JobRegistry> = Arc::new(backend);
+        let named = name.as_ref().map(|name| (name, Session::named(&state_dir, name)));
+        let (jobs, operator, durable): (Arc<dyn JobRegistry>, _, _) = match &named {
+            Some((name, session)) => {
+                let backend = Arc::new(session.open(name, Session::options(&settings)).await?);
+                (backend.clone(), backend.operator(), Some(backend))
+            }
+            None => {
+                let backend = LocalRegistry::new(settings.registry)?;
+                let operator = backend.operator();
+                (Arc::new(backend), operator, None)
+            }
+        };
         logging::log_jobs(&*jobs);
 
         let mut tools = Toolbox::attach(Arc::clone(&jobs), settings.tools)?;
@@ -47,13 +60,20 @@ impl Host {
         tool_terminal::add_tools(&mut tools, launcher.clone())?;
 
         // Not the pid, which repeats between containers that share a state directory.
-        let session = SessionId::from(format!("{:06x}", fastrand::u32(..1 << 24)));
+        let random = || format!("{:06x}", fastrand::u32(..1 << 24));
+        let session = SessionId::from(name.clone().unwrap_or_else(random));
         let inbox = Inbox::new(&AgentId::new(session.clone()));
         let owner = jobs.register_owner(inbox.clone()).await?;
 
         let directory = std::env::current_dir().unwrap_or_default().display().to_string();
         tracing::info!(session = session.as_str(), ?state_dir, "host started");
-        let info = Mutex::new(HostInfo { session, directory, client: None });
+        let info = HostInfo { session, directory, client: None };
+        if let Some((_, session)) = named {
+            session.describe(&info)?;
+            // Listing them deletes the old ones.
+            Session::all(&state_dir).await;
+        }
+        let info = Mutex::new(info);
         let service = Arc::new(Service { info, operator: Arc::clone(&operator) });
         // Some sandboxes and shared folders allow no sockets, and jobs can run without one.
         let control = Control::listen(&state_dir, Arc::clone(&service))
@@ -61,15 +81,19 @@ impl Host {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, inbox, operator, service, control, _owner: owner })
+        Ok(Self { tools, inbox, operator, service, control, durable, _owner: owner })
     }
 
     pub(crate) async fn call(&self, tool: &str, args: serde_json::Value) -> Reply {
         self.tools.call(self.inbox.id(), tool, args).await
     }
 
-    /// Returns once no job is left.
+    /// Returns once no job is left, except those that a named session keeps.
     pub(crate) async fn shut_down(&self) -> Result<()> {
-        Ok(self.tools.jobs().shutdown().await?)
+        match &self.durable {
+            Some(backend) => backend.detach().await,
+            None => self.tools.jobs().shutdown().await?,
+        }
+        Ok(())
     }
 }

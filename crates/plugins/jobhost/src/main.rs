@@ -8,6 +8,7 @@ mod logging;
 mod mcp;
 mod operator;
 mod run;
+mod session;
 mod settings;
 mod signals;
 mod state_dir;
@@ -36,7 +37,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     let result = runtime.block_on(async {
         match cli.command {
             Command::Run { commands } => run::run(settings, commands).await,
-            Command::Mcp => mcp::serve(settings).await,
+            Command::Mcp { session } => mcp::serve(settings, session).await,
+            Command::End { name } => session::end(&name, &settings).await,
             Command::Operator(command) => operator::run(command).await,
             Command::Completions { shell } => cli::print_completions(shell),
         }

@@ -11,6 +11,7 @@ use toml::de::{DeTable, Deserializer};
 #[derive(Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) registry: jobs_local::Config,
+    pub(crate) durable: jobs_durable::Config,
     pub(crate) tools: tool_jobs::Config,
     pub(crate) process: jobs_process::Config,
     pub(crate) subagent: tool_subagent::Config,
@@ -26,6 +27,7 @@ impl Settings {
         let mut file = File { text, table: DeTable::parse(text)?, known: Vec::new() };
         let settings = Self {
             registry: file.part(jobs_local::Config::validate)?,
+            durable: file.part(jobs_durable::Config::validate)?,
             tools: file.part(tool_jobs::Config::validate)?,
             process: file.part(|_| Ok(()))?,
             subagent: file.part(tool_subagent::Config::validate)?,

@@ -10,6 +10,8 @@ use jobs::JobId;
 /// A visit takes milliseconds, unless it has much output to catch up on.
 const HOST_PATIENCE: Duration = Duration::from_secs(30);
 const VISITOR_PATIENCE: Duration = Duration::from_secs(2);
+/// A visitor takes the host's lock for an instant, to see that it is free.
+const PROBE_PATIENCE: Duration = Duration::from_millis(500);
 const LOCK_RETRY: Duration = Duration::from_millis(5);
 /// Held by the host, whose heartbeat is this file's modification time.
 const HOST_LOCK: &str = "host.lock";
@@ -71,12 +73,16 @@ impl Directory {
 
     pub(crate) async fn lock_as_host(&self) -> Result<Locks, StoreError> {
         create_private(&self.0)?;
-        let host = lock(&self.0.join(HOST_LOCK), Duration::ZERO).await?;
+        let host = lock(&self.0.join(HOST_LOCK), PROBE_PATIENCE).await?;
         Ok(Locks { host: Some(host), _store: lock(&self.0.join(STORE_LOCK), HOST_PATIENCE).await? })
     }
 
-    /// A visitor leaves the host's lock alone, so that no host is ever refused on its account.
+    /// A visitor does not keep the host's lock, so that no host is refused on its account.
     pub(crate) async fn lock_as_visitor(&self) -> Result<Locks, StoreError> {
+        if let Err(TryLockError::WouldBlock) = File::open(self.0.join(HOST_LOCK))?.try_lock_shared()
+        {
+            return Err(StoreError::InUse);
+        }
         Ok(Locks { host: None, _store: lock(&self.0.join(STORE_LOCK), VISITOR_PATIENCE).await? })
     }
 }

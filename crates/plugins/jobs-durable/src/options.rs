@@ -13,7 +13,7 @@ const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
-    /// Jobs that no host has reclaimed for this long are stopped. Default 24 hours.
+    /// Jobs that no host has reclaimed for this long are stopped. Default 24 hours, at most a week.
     pub max_unclaimed_ms: u64,
 }
 
@@ -26,10 +26,12 @@ impl Default for Config {
 impl Config {
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<()> {
-        if (1..=365 * DAY_MS).contains(&self.max_unclaimed_ms) {
+        if (1..=7 * DAY_MS).contains(&self.max_unclaimed_ms) {
             return Ok(());
         }
-        Err(Error::InvalidConfig("max_unclaimed_ms must be between 1 and a year".into()))
+        Err(Error::InvalidConfig(
+            "max_unclaimed_ms must be between 1 and a week (604800000)".into(),
+        ))
     }
 }
 

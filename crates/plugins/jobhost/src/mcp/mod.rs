@@ -17,9 +17,9 @@ use crate::host::Host;
 use crate::settings::Settings;
 use crate::signals;
 
-pub(crate) async fn serve(settings: Settings) -> Result<ExitCode> {
+pub(crate) async fn serve(settings: Settings, session: Option<String>) -> Result<ExitCode> {
     let termination = signals::termination()?;
-    let host = Arc::new(Host::start(settings).await?);
+    let host = Arc::new(Host::start(settings, session).await?);
     let end_of_input = CancellationToken::new();
     let serving = async {
         let service =

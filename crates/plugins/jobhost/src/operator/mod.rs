@@ -1,5 +1,6 @@
 //! The commands with which a person watches and stops the jobs of all their hosts.
 
+mod away;
 mod describe;
 mod ls;
 mod sources;

@@ -11,8 +11,10 @@ use jobs::{JobId, JobOperator, JobView, Kill, SessionId};
 use tokio::time::timeout;
 use tool_jobs::text;
 
+use super::away::{self, Away};
 use super::describe;
 use crate::control::{self, HostInfo, Remote, Request};
+use crate::session::Session;
 use crate::{logging, state_dir};
 
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -67,13 +69,43 @@ impl Sources {
                 Err(_) => {}
             }
         }
+        let unreadable = self.visit_sessions(&mut hosts).await;
         hosts.sort_by_key(|entries| Some((entries.first()?.job.started_at_ms, entries[0].name())));
-        let warning = match self.silent.len() {
+        let silent = match self.silent.len() {
             0 => None,
             1 => Some("1 host does not answer (suspended?), so its jobs are left out".into()),
             n => Some(format!("{n} hosts do not answer (suspended?), so their jobs are left out")),
         };
+        let warning = silent.into_iter().chain(unreadable).reduce(|all, next| all + "; " + &next);
         Ok(Survey { entries: hosts.concat(), warning })
+    }
+
+    /// Adds the named sessions that have no host. Returns a warning for each that cannot be read.
+    async fn visit_sessions(&self, hosts: &mut Vec<Vec<Entry>>) -> Vec<String> {
+        let mut unreadable = Vec::new();
+        for session in Session::all(&self.state_dir).await {
+            let Some(info) = session.description() else { continue };
+            let name = info.session.clone();
+            // Its host may have answered just before it went away.
+            if hosts
+                .iter()
+                .filter_map(|host| host.first())
+                .any(|entry| entry.source.info.session == name)
+            {
+                continue;
+            }
+            let info = HostInfo { client: Some("no host".into()), ..info };
+            let jobs =
+                Arc::new(Away { session, name: name.clone(), state_dir: self.state_dir.clone() });
+            match (Source { info, jobs }).entries().await {
+                Ok(entries) => hosts.push(entries),
+                Err(error) if error.downcast_ref().is_some_and(away::has_host) => {}
+                Err(error) => {
+                    unreadable.push(describe::escaped(&format!("session {name}: {error}")))
+                }
+            }
+        }
+        unreadable
     }
 
     async fn ask_host(&self, socket: &Path) -> Result<Vec<Entry>> {

@@ -6,6 +6,7 @@ mod cli;
 mod control;
 mod operator;
 mod run;
+mod session;
 mod subagent;
 mod support;
 mod top;

@@ -1,0 +1,99 @@
+//! The jobs of a named session whose host is away.
+//!
+//! Each call is one short visit to the store, so that a host can come back at any time. If one has,
+//! the call goes to it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jobs::{
+    Chunk, Error, JobId, JobOperator, JobView, Kill, Result, SessionId, Watch, async_trait,
+};
+use jobs_durable::{DurableRegistry, StoreError};
+use tokio::time::{sleep, timeout};
+
+use crate::control::{self, HostInfo, Remote, Request};
+use crate::session::Session;
+
+const POLL: Duration = Duration::from_millis(200);
+/// Enough for the order to reach the supervisor, which then needs no help.
+const STOP_WAIT: Duration = Duration::from_millis(500);
+
+pub(super) struct Away {
+    pub(super) session: Session,
+    pub(super) name: SessionId,
+    pub(super) state_dir: PathBuf,
+}
+
+/// An operator, and the visit that it lasts for.
+struct Access {
+    jobs: Arc<dyn JobOperator>,
+    _visit: Option<DurableRegistry>,
+}
+
+pub(super) fn has_host(error: &Error) -> bool {
+    matches!(error, Error::Backend(cause) if matches!(cause.downcast_ref(), Some(StoreError::InUse)))
+}
+
+impl Away {
+    async fn access(&self) -> Result<Access> {
+        // A host that has just taken the store needs a moment to listen.
+        for _attempt in 0..10 {
+            match self.session.visit().await {
+                Ok(visit) => return Ok(Access { jobs: visit.operator(), _visit: Some(visit) }),
+                Err(error) if has_host(&error) => {}
+                Err(error) => return Err(error),
+            }
+            if let Some(host) = self.host().await {
+                return Ok(Access { jobs: Arc::new(host), _visit: None });
+            }
+            sleep(POLL).await;
+        }
+        Err(StoreError::InUse.into())
+    }
+
+    async fn host(&self) -> Option<Remote> {
+        for socket in control::live_sockets(&self.state_dir).await.ok()? {
+            let host = Remote::new(socket);
+            let info = timeout(POLL, host.ask::<HostInfo>(Request::Describe)).await;
+            if info.is_ok_and(|info| info.is_ok_and(|info| info.session == self.name)) {
+                return Some(host);
+            }
+        }
+        None
+    }
+}
+
+#[async_trait]
+impl JobOperator for Away {
+    /// A session that has a host is listed through that, so this fails then.
+    async fn list(&self) -> Result<Vec<JobView>> {
+        self.session.visit().await?.operator().list().await
+    }
+
+    async fn get(&self, id: JobId) -> Result<JobView> {
+        self.access().await?.jobs.get(id).await
+    }
+
+    async fn read_at(&self, id: JobId, offset: u64, max_bytes: usize) -> Result<Chunk> {
+        self.access().await?.jobs.read_at(id, offset, max_bytes).await
+    }
+
+    async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
+        loop {
+            let job = self.get(id).await?;
+            if until.is_met_by(job.status, job.output) {
+                return Ok(job);
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    async fn kill(&self, id: JobId, reason: Option<&str>) -> Result<Kill> {
+        let access = self.access().await?;
+        let kill = access.jobs.kill(id, reason).await?;
+        timeout(STOP_WAIT, access.jobs.watch(id, Watch::Ending)).await.ok();
+        Ok(kill)
+    }
+}

@@ -1,0 +1,93 @@
+//! Named sessions, whose jobs outlive their host. Each has a store in the state directory.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jobs::{AgentId, JobRegistry};
+use jobs_durable::{DurableRegistry, Options, remove_if_unused};
+use sha2::{Digest, Sha256};
+use tool_jobs::Inbox;
+use tool_shell::ShellReclaimer;
+
+use crate::control::HostInfo;
+use crate::settings::Settings;
+use crate::{state_dir, stdout};
+
+/// Twice the longest that its jobs can go unclaimed.
+const KEPT_UNUSED: Duration = Duration::from_secs(14 * 24 * 3600);
+const INFO_FILE: &str = "host.json";
+
+pub(crate) struct Session {
+    dir: PathBuf,
+}
+
+impl Session {
+    /// The directory is named by a hash, so that any text can be a name.
+    pub(crate) fn named(state_dir: &Path, name: &str) -> Self {
+        let hash =
+            String::from_iter(Sha256::digest(name)[..12].iter().map(|byte| format!("{byte:02x}")));
+        Self { dir: state_dir.join("sessions").join(hash) }
+    }
+
+    /// Every session, after deleting those that no host has used for a long time.
+    pub(crate) async fn all(state_dir: &Path) -> Vec<Self> {
+        let mut sessions = Vec::new();
+        for entry in fs::read_dir(state_dir.join("sessions")).into_iter().flatten().flatten() {
+            let dir = entry.path();
+            if !remove_if_unused(&dir, KEPT_UNUSED).await.unwrap_or(false) {
+                sessions.push(Self { dir });
+            }
+        }
+        sessions
+    }
+
+    pub(crate) fn options(settings: &Settings) -> Options {
+        let mut options = Options::default().reclaim_with(ShellReclaimer);
+        (options.limits, options.config) = (settings.registry.clone(), settings.durable.clone());
+        options
+    }
+
+    pub(crate) async fn open(&self, name: &str, options: Options) -> Result<DurableRegistry> {
+        DurableRegistry::open(&self.dir, options).await.map_err(|error| match error {
+            jobs::Error::Backend(cause) => anyhow!("cannot open session {name:?}: {cause}"),
+            other => other.into(),
+        })
+    }
+
+    pub(crate) async fn visit(&self) -> jobs::Result<DurableRegistry> {
+        DurableRegistry::visit(&self.dir, Self::options(&Settings::default())).await
+    }
+
+    /// Leaves word of the host, for the time when it is away.
+    pub(crate) fn describe(&self, info: &HostInfo) -> Result<()> {
+        let draft = self.dir.join("host.draft");
+        fs::write(&draft, serde_json::to_vec(info)?)?;
+        Ok(fs::rename(draft, self.dir.join(INFO_FILE))?)
+    }
+
+    pub(crate) fn description(&self) -> Option<HostInfo> {
+        serde_json::from_slice(&fs::read(self.dir.join(INFO_FILE)).ok()?).ok()
+    }
+}
+
+/// `jobhost end`
+pub(crate) async fn end(name: &str, settings: &Settings) -> Result<ExitCode> {
+    let session = Session::named(&state_dir::open()?, name);
+    ensure!(
+        session.dir.exists(),
+        "there is no session {name:?}; `jobhost ls` shows those with jobs"
+    );
+    let jobs = session.open(name, Session::options(settings)).await?;
+    jobs.register_owner(Inbox::new(&AgentId::new(name))).await?.keep();
+    let live = jobs.operator().list().await?.iter().filter(|job| !job.status.is_finished()).count();
+    jobs.shutdown().await?;
+    drop(jobs);
+    remove_if_unused(&session.dir, Duration::ZERO)
+        .await
+        .context("cannot delete the session's data")?;
+    stdout::print(format!("ended session {name:?}; jobs stopped: {live}\n"))?;
+    Ok(ExitCode::SUCCESS)
+}
