@@ -30,6 +30,7 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GCM_INTERACTIVE", "never"),
     ("PYTHONUNBUFFERED", "1"),
+    ("PIP_PROGRESS_BAR", "off"),
     ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
 ];
 const FORCED_COLOR: &[&str] = &["FORCE_COLOR", "CLICOLOR_FORCE", "COLORTERM"];
@@ -51,7 +52,7 @@ pub struct Args {
     pub description: Option<String>,
     /// Directory to run in.
     pub workdir: Option<PathBuf>,
-    /// How long to stay in the foreground. Default 30000. It never kills the command.
+    /// How long to wait before it moves to the background. Default 30000.
     pub timeout_ms: Option<u64>,
     /// Return a job id at once. Use it for servers and long work, instead of & or nohup.
     #[serde(default)]
