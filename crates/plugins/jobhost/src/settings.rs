@@ -26,7 +26,7 @@ impl Settings {
     fn parse(text: &str) -> Result<Self> {
         let mut file = File { text, table: DeTable::parse(text)?, known: Vec::new() };
         let settings = Self {
-            registry: file.part(jobs_local::Config::validate)?,
+            registry: file.part(validate_registry)?,
             durable: file.part(jobs_durable::Config::validate)?,
             tools: file.part(tool_jobs::Config::validate)?,
             process: file.part(|_| Ok(()))?,
@@ -34,6 +34,15 @@ impl Settings {
         };
         file.refuse_unknown_keys()?;
         Ok(settings)
+    }
+}
+
+fn validate_registry(config: &jobs_local::Config) -> jobs::Result<()> {
+    match &config.spill_dir {
+        Some(dir) if !dir.is_dir() => Err(jobs::Error::InvalidConfig(format!(
+            "spill_dir {dir:?} is not a directory; create it, and give its path without ~"
+        ))),
+        _ => config.validate(),
     }
 }
 
@@ -107,6 +116,7 @@ mod tests {
             ("retain_bytes", "'big'"),
             ("retain_bytes", ""),
             ("max_concurrent_jobs_per_owner", "0"),
+            ("spill_dir", "'~/no-such-directory'"),
             ("max_wait_timeout_ms", "5"),
             ("max_consecutive_wakes", "-1"),
             ("completion_delivery", "'loud'"),

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use console::measure_text_width;
 use jobs::JobView;
 use tool_jobs::text;
 
@@ -52,6 +53,19 @@ pub(super) fn label(job: &JobView) -> String {
 pub(super) fn note(job: &JobView) -> String {
     let note = job.detail.as_deref().or(job.progress.as_deref());
     text::one_line(note.unwrap_or_default(), MAX_TEXT_BYTES).into_owned()
+}
+
+/// `label  [note]` within `room` columns. Each can have half, and whatever the other leaves.
+pub(super) fn summary(job: &JobView, room: usize) -> String {
+    const MIN_NOTE_WIDTH: usize = 8;
+    let (label, note) = (label(job), note(job));
+    let left_by_label = room.saturating_sub(measure_text_width(&label));
+    let note_room = left_by_label.max(room / 2).saturating_sub("  []".len());
+    let note = match note.is_empty() || note_room < MIN_NOTE_WIDTH {
+        true => String::new(),
+        false => format!("  [{}]", fitted(&note, note_room)),
+    };
+    fitted(&label, room.saturating_sub(measure_text_width(&note))) + &note
 }
 
 /// How long it has run, in at most six columns for the first 99 days.

@@ -76,19 +76,6 @@ impl Table {
         let start = format!("  {name}  {:9} {:>6}  ", job.status, describe::duration(job));
         let room = stdout::width()
             .map_or(usize::MAX, |width| width.saturating_sub(measure_text_width(&start)));
-        format!("{text}{start}{}\n", label_and_note(job, room))
+        format!("{text}{start}{}\n", describe::summary(job, room))
     }
-}
-
-/// Each can have half the room, and whatever the other leaves.
-fn label_and_note(job: &JobView, room: usize) -> String {
-    const MIN_NOTE_WIDTH: usize = 8;
-    let (label, note) = (describe::label(job), describe::note(job));
-    let left_by_label = room.saturating_sub(measure_text_width(&label));
-    let note_room = left_by_label.max(room / 2).saturating_sub("  []".len());
-    let note = match note.is_empty() || note_room < MIN_NOTE_WIDTH {
-        true => String::new(),
-        false => format!("  [{}]", describe::fitted(&note, note_room)),
-    };
-    describe::fitted(&label, room.saturating_sub(measure_text_width(&note))) + &note
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use console::{Color, style};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jobs::{Chunk, JobView};
 use tool_jobs::text;
@@ -11,26 +12,43 @@ use crate::lines::Lines;
 use crate::stdout;
 
 const MAX_ROW_BYTES: usize = 400;
+const JOB_COLOURS: [Color; 4] = [Color::Cyan, Color::Magenta, Color::Blue, Color::Yellow];
 
-pub(super) struct Console(MultiProgress);
+pub(super) struct Console {
+    rows: MultiProgress,
+    /// An echoed `^C` moves the cursor down, and the top row then stays behind. So that one is blank.
+    _blank_row: ProgressBar,
+}
 
 impl Console {
-    pub(super) fn new() -> Self {
+    pub(super) fn new() -> anyhow::Result<Self> {
         // Not on stderr, where the rows would draw over a pager that reads stdout.
-        Self(MultiProgress::with_draw_target(ProgressDrawTarget::stdout()))
+        let rows = MultiProgress::with_draw_target(ProgressDrawTarget::stdout());
+        let blank =
+            rows.add(ProgressBar::new_spinner().with_style(ProgressStyle::with_template(" ")?));
+        blank.tick();
+        Ok(Self { rows, _blank_row: blank })
     }
 
-    pub(super) fn print(&self, lines: &str) -> io::Result<()> {
-        self.0.suspend(|| stdout::print(lines))
+    /// Prints how a command ended, or why it never started.
+    pub(super) fn report(&self, text: &str, is_success: bool) -> io::Result<()> {
+        let colour = if is_success { Color::Green } else { Color::Red };
+        self.print(&format!("{}\n", style(text).fg(colour)))
+    }
+
+    fn print(&self, lines: &str) -> io::Result<()> {
+        self.rows.suspend(|| stdout::print(lines))
     }
 
     pub(super) fn lane(&self, job: &JobView) -> anyhow::Result<Lane<'_>> {
         let label = text::one_line(&job.label, MAX_ROW_BYTES).into_owned();
-        self.print(&format!("started background job {}: {label}\n", job.id))?;
-        let style =
-            ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {elapsed:>3} {wide_msg}")?;
-        let row = self.0.add(ProgressBar::new_spinner().with_style(style));
-        row.set_prefix(job.id.to_string());
+        let started = format!("started background job {}: {label}", job.id);
+        self.print(&format!("{}\n", style(started).dim()))?;
+        let id = style(job.id).fg(JOB_COLOURS[(job.id.number - 1) as usize % JOB_COLOURS.len()]);
+        let template =
+            ProgressStyle::with_template("{spinner} {prefix} {elapsed:>3.dim} {wide_msg}")?;
+        let row = self.rows.add(ProgressBar::new_spinner().with_style(template));
+        row.set_prefix(id.to_string());
         row.set_message(label.clone());
         if !row.is_hidden() {
             row.enable_steady_tick(Duration::from_millis(120));
@@ -39,7 +57,7 @@ impl Console {
             console: self,
             row,
             label,
-            prefix: format!("{} | ", job.id),
+            prefix: format!("{id} {} ", style('|').dim()),
             lines: Lines::default(),
         })
     }
@@ -67,7 +85,7 @@ impl Lane<'_> {
 
     pub(super) fn finish(mut self) -> io::Result<()> {
         self.row.finish_and_clear();
-        self.console.0.remove(&self.row);
+        self.console.rows.remove(&self.row);
         let last_line = self.lines.finish();
         self.print(&last_line)
     }

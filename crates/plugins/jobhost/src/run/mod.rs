@@ -19,7 +19,7 @@ use tool_jobs::{Delivery, Input};
 use self::console::Console;
 use crate::host::Host;
 use crate::settings::Settings;
-use crate::{logging, signals, stdout};
+use crate::{signals, stdout};
 
 const SIGPIPE: u8 = 13;
 
@@ -61,7 +61,7 @@ async fn run_all(
             }
         }),
     );
-    let console = Console::new();
+    let console = Console::new()?;
     let (mut waiting, mut following) = (commands.into_iter(), FuturesUnordered::new());
     let mut notices = HashMap::new();
     let (mut signal, mut all_succeeded) = (None, true);
@@ -73,13 +73,13 @@ async fn run_all(
             let reply =
                 host.call("bash", json!({ "command": command, "run_in_background": true })).await;
             if reply.is_error() {
-                console.print(&format!("{}\n", reply.text))?;
+                console.report(&reply.text, false)?;
                 all_succeeded = false;
             }
         }
         if following.is_empty() && started.is_empty() {
             if waiting.len() > 0 {
-                logging::remark(format_args!("commands not started: {}", waiting.len()));
+                console.report(&format!("commands not started: {}", waiting.len()), false)?;
             }
             let unsignalled = ExitCode::from(u8::from(!all_succeeded));
             return Ok(signal.map_or(unsignalled, |signal: u8| ExitCode::from(128 + signal)));
@@ -90,8 +90,9 @@ async fn run_all(
             Some(job) = started.recv() => following.push(follow(host, &console, job)),
             Some(ended) = following.next() => {
                 let job = ended?;
-                all_succeeded &= tool_shell::succeeded(&job);
-                console.print(&format!("{}\n", notice_for(job.id, host, &mut notices).await))?;
+                let succeeded = tool_shell::succeeded(&job);
+                all_succeeded &= succeeded;
+                console.report(&notice_for(job.id, host, &mut notices).await, succeeded)?;
             }
         }
         if signal.is_some() {

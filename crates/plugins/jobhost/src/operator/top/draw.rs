@@ -13,36 +13,49 @@ use crate::operator::describe;
 use crate::operator::sources::Entry;
 
 const COLUMN_GAP: usize = 2;
-const MAX_DIRECTORY_WIDTH: usize = 24;
+const MAX_COLUMN_WIDTH: usize = 20;
 /// Columns give way until the label has this much room.
-const MIN_LABEL_WIDTH: usize = 22;
+const MIN_LABEL_WIDTH: usize = 28;
 
-struct Column {
-    title: &'static str,
-    text: fn(&Entry) -> String,
-    style: fn(&JobView) -> Style,
-    max_width: usize,
+/// The columns before the label, which takes what they leave.
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    Job,
+    Status,
+    Time,
+    Client,
+    Directory,
 }
 
-const fn column(title: &'static str, max_width: usize, text: fn(&Entry) -> String) -> Column {
-    Column { title, text, style: |_| Style::new(), max_width }
-}
+impl Column {
+    const ALL: [Self; 5] = [Self::Job, Self::Status, Self::Time, Self::Client, Self::Directory];
+    /// In the order in which a narrow terminal loses them.
+    const DISPENSABLE: [Self; 3] = [Self::Client, Self::Directory, Self::Time];
 
-const COLUMNS: [Column; 7] = [
-    column("JOB", 24, |entry| entry.job.id.to_string()),
-    Column { style: status_style, ..column("STATUS", 9, |entry| entry.job.status.to_string()) },
-    column("  TIME", 6, |entry| format!("{:>6}", describe::duration(&entry.job))),
-    column("CLIENT", 16, |entry| describe::client(&entry.source.info)),
-    column("DIRECTORY", MAX_DIRECTORY_WIDTH, short_directory),
-    column("LABEL", usize::MAX, |entry| describe::label(&entry.job)),
-    column("PROGRESS / DETAIL", 32, |entry| describe::note(&entry.job)),
-];
-const LABEL: usize = 5;
-/// Positions in `COLUMNS`, in the order in which a narrow terminal loses them.
-const DISPENSABLE: [usize; 4] = [3, 6, 4, 2];
+    fn title(self) -> &'static str {
+        match self {
+            Self::Job => "JOB",
+            Self::Status => "STATUS   ",
+            Self::Time => "  TIME",
+            Self::Client => "CLIENT",
+            Self::Directory => "DIRECTORY",
+        }
+    }
+
+    fn text(self, Entry { source, job }: &Entry) -> String {
+        let text = match self {
+            Self::Job => job.id.to_string(),
+            Self::Status => job.status.to_string(),
+            Self::Time => format!("{:>6}", describe::duration(job)),
+            Self::Client => describe::client(&source.info),
+            Self::Directory => shortened(describe::directory(&source.info)),
+        };
+        describe::fitted(&text, MAX_COLUMN_WIDTH)
+    }
+}
 
 pub(super) fn draw(frame: &mut Frame, panel: &mut Panel) {
-    let most_rows = (frame.area().height / 5 * 2).max(2);
+    let most_rows = (frame.area().height / 2).max(2);
     let rows = u16::try_from(panel.entries.len() + 1).unwrap_or(u16::MAX).min(most_rows);
     let heights = [
         Constraint::Length(rows),
@@ -66,68 +79,67 @@ fn draw_jobs(frame: &mut Frame, area: Rect, panel: &mut Panel) {
     let (selected, height) = (panel.selected_row, usize::from(area.height.max(2) - 1));
     panel.first_row = panel.first_row.min(panel.entries.len().saturating_sub(height));
     panel.first_row = panel.first_row.clamp((selected + 1).saturating_sub(height), selected);
-    let in_view = || panel.entries.iter().enumerate().skip(panel.first_row).take(height);
+    let in_view =
+        &panel.entries[panel.first_row..panel.entries.len().min(panel.first_row + height)];
 
-    let columns = fit_columns(area.width.into(), in_view().map(|(_, entry)| entry));
-    let rows = in_view().map(|(row, entry)| {
-        let cells = columns.iter().map(|&(column, width)| {
-            let style = if row == selected { Style::new() } else { (column.style)(&entry.job) };
-            Cell::new(describe::fitted(&(column.text)(entry), width)).style(style)
+    let (columns, label_width) = fit_columns(area.width.into(), in_view);
+    let rows = (panel.first_row..).zip(in_view).map(|(row, entry)| {
+        let cells = columns.iter().map(|&(column, _)| match Cell::new(column.text(entry)) {
+            cell if column == Column::Status && row != selected => cell.fg(colour(&entry.job)),
+            cell => cell,
         });
-        Row::new(cells).style(if row == selected { Style::new().reversed() } else { Style::new() })
+        let cells = Row::new(cells.chain([describe::summary(&entry.job, label_width).into()]));
+        if row == selected { cells.reversed() } else { cells }
     });
-    let header = Row::new(columns.iter().map(|(column, _)| column.title)).bold();
-    let table = Table::new(rows, columns.iter().map(|&(_, width)| width as u16));
-    frame.render_widget(table.header(header).column_spacing(COLUMN_GAP as u16), area);
+    let titles = columns.iter().map(|(column, _)| column.title()).chain(["LABEL"]);
+    let widths = columns.iter().map(|&(_, width)| width).chain([label_width]);
+    let table = Table::new(rows, widths.map(|width| width as u16)).header(Row::new(titles).bold());
+    frame.render_widget(table.column_spacing(COLUMN_GAP as u16), area);
 }
 
-/// The columns that fit, each with its width. The label takes what the others leave.
-fn fit_columns<'a>(
-    width: usize,
-    entries: impl Iterator<Item = &'a Entry> + Clone,
-) -> Vec<(&'static Column, usize)> {
-    let mut widths = COLUMNS.each_ref().map(|column| {
-        let texts = entries.clone().map(|entry| measure_text_width(&(column.text)(entry)));
-        texts.fold(column.title.len(), usize::max).min(column.max_width)
-    });
-    widths[LABEL] = 0;
-    let room = |widths: &[usize]| {
-        let shown = widths.iter().filter(|&&width| width > 0);
-        width.saturating_sub(shown.map(|width| width + COLUMN_GAP).sum())
+/// The columns that fit, each with its width, and the width that they leave.
+fn fit_columns(width: usize, entries: &[Entry]) -> (Vec<(Column, usize)>, usize) {
+    let mut columns = Vec::from(Column::ALL.map(|column| {
+        let widths = entries.iter().map(|entry| measure_text_width(&column.text(entry)));
+        (column, widths.fold(column.title().len(), usize::max))
+    }));
+    let left_by = |columns: &[(Column, usize)]| {
+        width.saturating_sub(columns.iter().map(|(_, width)| width + COLUMN_GAP).sum())
     };
-    for position in DISPENSABLE {
-        if room(&widths) < MIN_LABEL_WIDTH {
-            widths[position] = 0;
+    for dispensable in Column::DISPENSABLE {
+        if left_by(&columns) < MIN_LABEL_WIDTH {
+            columns.retain(|&(column, _)| column != dispensable);
         }
     }
-    widths[LABEL] = room(&widths);
-    COLUMNS.iter().zip(widths).filter(|&(_, width)| width > 0).collect()
+    let left = left_by(&columns);
+    (columns, left)
 }
 
 /// The end of a path says the most.
-fn short_directory(entry: &Entry) -> String {
-    let path = describe::directory(&entry.source.info);
+fn shortened(path: String) -> String {
     match path.rsplit_once('/') {
-        Some((_, name)) if measure_text_width(&path) > MAX_DIRECTORY_WIDTH => format!("…/{name}"),
+        Some((_, name)) if measure_text_width(&path) > MAX_COLUMN_WIDTH => format!("…/{name}"),
         _ => path,
     }
 }
 
-fn status_style(job: &JobView) -> Style {
-    Style::new().fg(match job.status {
+fn colour(job: &JobView) -> Color {
+    let has_exit_code = job.detail.as_ref().is_some_and(|detail| detail.starts_with("exit code"));
+    match job.status {
         Status::Running => Color::Cyan,
         Status::Stopping | Status::Killed => Color::Yellow,
-        Status::Completed => Color::Green,
-        Status::Failed => Color::Red,
-    })
+        Status::Completed if !has_exit_code || tool_shell::succeeded(job) => Color::Green,
+        Status::Completed | Status::Failed => Color::Red,
+    }
 }
 
 fn draw_output(frame: &mut Frame, area: Rect, panel: &mut Panel) {
     let Some(entry) = panel.selected() else { return };
     let note = describe::note(&entry.job);
     let about = if note.is_empty() { describe::host(&entry.source.info) } else { note };
-    let title = ["─ ".dim(), entry.name().bold(), format!("  {about} ").into()];
-    let block = Block::new().borders(Borders::TOP).title(Line::from_iter(title));
+    let title = ["─ ".dim(), entry.name().bold().not_dim(), format!("  {about} ").not_dim()];
+    let block = Block::new().borders(Borders::TOP).border_style(Style::new().dim());
+    let block = block.title(Line::from_iter(title));
     let inner = block.inner(area);
     frame.render_widget(block, area);
 
