@@ -189,8 +189,7 @@ fn tail_says_when_the_host_dies() {
 fn a_stalled_observer_holds_up_neither_the_job_nor_other_observers() {
     let scratch = Scratch::new();
     let mut host = scratch.mcp(&[]);
-    let job =
-        host.start(&format!("echo first; {GATE}; head -c 20000000 /dev/zero; echo; echo last"));
+    let job = host.start(&format!("echo first; {GATE}; seq -f %0999g 3000; echo last"));
     let mut stalled = scratch.spawn(&["tail", "-f", &job]);
     stalled.line();
     stalled.signal(Signal::STOP);
