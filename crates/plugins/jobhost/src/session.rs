@@ -1,6 +1,7 @@
 //! Named sessions, whose jobs outlive their host. Each has a store in the state directory.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -65,6 +66,7 @@ impl Session {
     pub(crate) fn describe(&self, info: &HostInfo) -> Result<()> {
         let draft = self.dir.join("host.draft");
         fs::write(&draft, serde_json::to_vec(info)?)?;
+        fs::set_permissions(&draft, Permissions::from_mode(0o600))?;
         Ok(fs::rename(draft, self.dir.join(INFO_FILE))?)
     }
 

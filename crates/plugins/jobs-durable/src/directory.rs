@@ -1,11 +1,12 @@
 //! A store's directory: its layout, its locks, and its end.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use jobs::JobId;
+use jobs_spool::{append_privately, create_private_dir};
 
 /// A visit takes milliseconds, unless it has much output to catch up on.
 const HOST_PATIENCE: Duration = Duration::from_secs(30);
@@ -72,7 +73,7 @@ impl Directory {
     }
 
     pub(crate) async fn lock_as_host(&self) -> Result<Locks, StoreError> {
-        create_private(&self.0)?;
+        create_private_dir(&self.0)?;
         let host = lock(&self.0.join(HOST_LOCK), PROBE_PATIENCE).await?;
         Ok(Locks { host: Some(host), _store: lock(&self.0.join(STORE_LOCK), HOST_PATIENCE).await? })
     }
@@ -85,13 +86,6 @@ impl Directory {
         }
         Ok(Locks { host: None, _store: lock(&self.0.join(STORE_LOCK), VISITOR_PATIENCE).await? })
     }
-}
-
-pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(dir)
 }
 
 /// A directory that is not there needs no removing, and any other failure only costs disk.
@@ -121,7 +115,7 @@ impl Locks {
 }
 
 async fn lock(path: &Path, patience: Duration) -> Result<File, StoreError> {
-    let file = File::options().create(true).append(true).open(path)?;
+    let file = append_privately(path)?;
     let began = Instant::now();
     loop {
         match file.try_lock() {

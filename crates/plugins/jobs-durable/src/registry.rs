@@ -36,7 +36,10 @@ impl DurableRegistry {
         options.config.validate()?;
         let directory = Directory(std::path::absolute(dir).map_err(StoreError::Io)?);
         let locks = directory.lock_as_host().await?;
-        Store::create_if_missing(&directory.database())?;
+        // Jobs' files without a database are a damaged store, which a new one would wipe.
+        if !directory.outputs().is_dir() && !directory.homes().is_dir() {
+            Store::create_if_missing(&directory.database())?;
+        }
         Self::load(directory, locks, options, false).await
     }
 

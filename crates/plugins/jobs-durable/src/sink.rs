@@ -9,9 +9,8 @@ use jobs::{
     Offsets, Outcome, Result, Source, Starter, Status,
 };
 use jobs_local::{Snapshot, drain_sources};
-use jobs_spool::Writer;
+use jobs_spool::{Writer, create_private_dir};
 
-use crate::directory::create_private;
 use crate::keeper::{Entry, Keeper};
 use crate::output::Log;
 use crate::store::Lodging;
@@ -157,7 +156,7 @@ impl JobSink for Sink {
             }
             Ok(keeper.home(name, lodging))
         })?;
-        create_private(&home.dir).map_err(|error| Error::Backend(error.into()))?;
+        create_private_dir(&home.dir).map_err(|error| Error::Backend(error.into()))?;
         Ok(Some(home))
     }
 

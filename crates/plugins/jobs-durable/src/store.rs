@@ -50,7 +50,7 @@ impl Store {
     pub(crate) fn open(path: &Path) -> Result<Self, StoreError> {
         let damaged = |cause: String| StoreError::Damaged { path: path.to_owned(), cause };
         // SQLite would take an empty file for a new database, and delete its log.
-        if path.metadata()?.len() == 0 {
+        if path.metadata().map_err(|error| damaged(error.to_string()))?.len() == 0 {
             return Err(damaged("the file is empty".into()));
         }
         let has_log = path.with_extension("db-wal").try_exists()?;

@@ -18,6 +18,7 @@
 //! ```
 
 use std::fs::{self, File};
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -184,11 +185,13 @@ impl Writer {
     /// Makes the last segment one that ends at `offset` and has room.
     fn segment_for(&mut self, offset: u64) -> io::Result<(Range<u64>, File)> {
         let (segments, open) = (&mut self.segments, self.file.take());
-        let append = |path| File::options().create(true).append(true).open(path);
         let has_room =
             |last: &&Range<u64>| last.end == offset && offset - last.start < self.segment_bytes;
         if let Some(last) = segments.ranges.last().filter(has_room) {
-            return Ok((last.clone(), open.map_or_else(|| append(segments.path(last.start)), Ok)?));
+            return Ok((
+                last.clone(),
+                open.map_or_else(|| append_privately(segments.path(last.start)), Ok)?,
+            ));
         }
         // One that a full disk left empty must not take a place at the start.
         let empty = segments.ranges.pop_if(|last| last.is_empty());
@@ -199,17 +202,33 @@ impl Writer {
             unless_missing(fs::remove_file(segments.path(dropped.start)))?;
         }
         if segments.ranges.is_empty() {
-            fs::create_dir_all(&segments.dir)?;
+            create_private_dir(&segments.dir)?;
         }
-        let file = append(segments.path(offset))?;
+        let file = append_privately(segments.path(offset))?;
         segments.ranges.push(offset..offset);
         Ok((offset..offset, file))
     }
 }
 
+/// Opens or creates a file that only this user can read.
+pub fn append_privately(path: impl AsRef<Path>) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(path)
+}
+
+/// Creates a directory, and any missing above it, that only this user can enter.
+pub fn create_private_dir(dir: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)
+}
+
 fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
         other => other.map(Some),
     }
 }

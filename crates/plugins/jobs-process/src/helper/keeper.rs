@@ -53,7 +53,7 @@ impl Keeper {
             has_lost_output: false,
             doorbell,
             listener,
-            journal: File::create_new(dir.join(JOURNAL))?,
+            journal: jobs_spool::append_privately(dir.join(JOURNAL))?,
             history: Vec::new(),
             max_unclaimed,
             unclaimed_since: None,

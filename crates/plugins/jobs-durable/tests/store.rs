@@ -1,0 +1,207 @@
+//! What a store gives back to the next host, and which stores are refused.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jobs::testing::ManualJob;
+use jobs::{AgentId, JobKind, JobRegistry, JobSpec, Outcome, Watch};
+use jobs_durable::{DurableRegistry, Options};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tool_jobs::{Inbox, Toolbox};
+use tool_shell::ShellReclaimer;
+
+struct Host {
+    jobs: Arc<DurableRegistry>,
+    tools: Toolbox,
+    agent: AgentId,
+    inbox: Arc<Inbox>,
+}
+
+impl Host {
+    async fn open(dir: &Path) -> Self {
+        let options = Options::default().reclaim_with(ShellReclaimer);
+        let jobs = Arc::new(DurableRegistry::open(dir, options).await.unwrap());
+        let tools = Toolbox::attach(jobs.clone(), Default::default()).unwrap();
+        let agent = AgentId::new("night");
+        let inbox = Inbox::new(&agent);
+        jobs.register_owner(inbox.clone()).await.unwrap().keep();
+        Self { jobs, tools, agent, inbox }
+    }
+
+    async fn start(&self) -> ManualJob {
+        let spec = JobSpec::new(JobKind::SUBAGENT, "by hand").owned_by(&self.agent);
+        ManualJob::start(&*self.jobs, spec).await.unwrap()
+    }
+
+    async fn finish(&self, job: &ManualJob, outcome: Outcome) {
+        job.finish(outcome);
+        self.jobs.watch(self.agent.caller(), job.id(), Watch::Ending).await.unwrap();
+    }
+
+    async fn output(&self, args: Value) -> String {
+        self.tools.call(&self.agent, "job_output", args).await.text
+    }
+
+    /// The ids in the notices that are waiting.
+    fn take_notices(&self) -> Vec<String> {
+        let notices = self.inbox.next_step();
+        notices.iter().map(|notice| notice.text().split(' ').nth(2).unwrap().to_owned()).collect()
+    }
+}
+
+fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut found = BTreeMap::new();
+    for entry in fs::read_dir(dir).unwrap().flatten() {
+        let name = PathBuf::from(entry.file_name());
+        if entry.path().is_dir() {
+            found.extend(
+                files(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)),
+            );
+        } else if name.extension().is_none_or(|extension| extension != "lock") {
+            found.insert(name, fs::read(entry.path()).unwrap());
+        }
+    }
+    found
+}
+
+/// Copied while a host has it open, a store is as a crash would leave it.
+fn copy(store: &Path) -> TempDir {
+    let copy = TempDir::new().unwrap();
+    for (path, bytes) in files(store) {
+        fs::create_dir_all(copy.path().join(&path).parent().unwrap()).unwrap();
+        fs::write(copy.path().join(path), bytes).unwrap();
+    }
+    copy
+}
+
+fn version_1() -> TempDir {
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1"))
+}
+
+#[tokio::test]
+async fn a_version_1_store_opens_whole() {
+    let dir = version_1();
+    let host = Host::open(dir.path()).await;
+    assert_eq!(host.take_notices(), ["bash-4"]);
+    let expected = [
+        (json!({ "job_id": "bash-1" }), "(no new output)\n[status: completed, exit code: 0]"),
+        (json!({ "job_id": "bash-1", "from": 0 }), "read\n[status: completed, exit code: 0]"),
+        (json!({ "job_id": "bash-2" }), "unread\n[status: completed, exit code: 3]"),
+        (json!({ "job_id": "bash-4" }), "after\n[status: completed, exit code: 7]"),
+    ];
+    for (args, text) in expected {
+        assert_eq!(host.output(args).await, text);
+    }
+    assert!(host.output(json!({ "job_id": "bash-3" })).await.ends_with("owner: not needed]"));
+    let spec = JobSpec::new(JobKind::BASH, "next").owned_by(&host.agent);
+    assert_eq!(ManualJob::start(&*host.jobs, spec).await.unwrap().id().number, 5);
+}
+
+#[tokio::test]
+async fn a_newer_or_damaged_store_is_refused_and_left_untouched() {
+    type Spoil = fn(&mut Vec<u8>);
+    let spoilers: [(Spoil, &str); 5] = [
+        (|database| database[63] = 2, "format version 2"),
+        (|database| database.clear(), "damaged"),
+        (|database| database.truncate(5000), "damaged"),
+        (|database| database[..16].fill(b'x'), "damaged"),
+        (|database| database[8192..8300].fill(0xff), "damaged"),
+    ];
+    for (spoil, complaint) in spoilers {
+        let dir = version_1();
+        let mut database = fs::read(dir.path().join("jobs.db")).unwrap();
+        spoil(&mut database);
+        fs::write(dir.path().join("jobs.db"), database).unwrap();
+        assert_refused(dir.path(), complaint).await;
+    }
+}
+
+#[tokio::test]
+async fn a_store_whose_database_is_missing_is_not_taken_for_a_new_one() {
+    let dir = version_1();
+    fs::remove_file(dir.path().join("jobs.db")).unwrap();
+    assert_refused(dir.path(), "damaged").await;
+}
+
+#[tokio::test]
+async fn a_newer_store_that_crashed_keeps_its_log() {
+    let dir = version_1();
+    let newer = rusqlite::Connection::open(dir.path().join("jobs.db")).unwrap();
+    newer.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version = 3").unwrap();
+    assert_refused(copy(dir.path()).path(), "format version 3").await;
+}
+
+async fn assert_refused(dir: &Path, complaint: &str) {
+    let before = files(dir);
+    let error = DurableRegistry::open(dir, Options::default()).await.unwrap_err().to_string();
+    assert!(error.contains(complaint), "{error}");
+    assert!(jobs_durable::remove_if_unused(dir, Duration::ZERO).await.is_err());
+    assert!(files(dir) == before, "{error}, but it changed");
+}
+
+#[tokio::test]
+async fn a_crash_keeps_results_and_output_and_fails_what_cannot_be_reclaimed() {
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    let (answered, live) = (host.start().await, host.start().await);
+    let answer = "an answer ".repeat(5000);
+    host.finish(&answered, Outcome::completed().with_result(&answer)).await;
+    live.append("so far");
+
+    let crashed = copy(dir.path());
+    let host = Host::open(crashed.path()).await;
+    assert_eq!(host.take_notices(), ["subagent-1", "subagent-2"]);
+    for _each_read in 0..2 {
+        let read = host.output(json!({ "job_id": "subagent-1" })).await;
+        assert_eq!(read, format!("{answer}\n[status: completed]"));
+    }
+    let read = host.output(json!({ "job_id": "subagent-2" })).await;
+    assert!(
+        read.starts_with("so far\n[status: failed") && read.contains("host went away"),
+        "{read}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_notice_repeats_only_if_the_crash_comes_right_after_it() {
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    host.finish(&host.start().await, Outcome::completed()).await;
+    assert_eq!(host.take_notices(), ["subagent-1"]);
+    let early = copy(dir.path());
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    let late = copy(dir.path());
+
+    assert_eq!(Host::open(early.path()).await.take_notices(), ["subagent-1"]);
+    assert!(Host::open(late.path()).await.take_notices().is_empty());
+}
+
+#[tokio::test]
+async fn output_that_cannot_be_stored_costs_neither_the_job_nor_its_latest_lines() {
+    let dir = TempDir::new().unwrap();
+    fs::write(dir.path().join("output"), "in the way").unwrap();
+    let host = Host::open(dir.path()).await;
+    let job = host.start().await;
+    job.append("filler\n".repeat(10_000) + "the error\n");
+    host.finish(&job, Outcome::completed()).await;
+    let read = host.output(json!({ "job_id": job.id() })).await;
+    assert!(
+        read.starts_with("[gap: ") && read.ends_with("the error\n[status: completed]"),
+        "{read}"
+    );
+}
+
+#[tokio::test]
+async fn disposal_leaves_no_file_and_frees_no_id() {
+    let dir = version_1();
+    Host::open(dir.path()).await.jobs.shutdown().await.unwrap();
+    assert_eq!(Vec::from_iter(files(dir.path()).into_keys()), [Path::new("jobs.db")]);
+    let host = Host::open(dir.path()).await;
+    assert!(host.output(json!({ "job_id": "bash-4" })).await.contains("expired"));
+}
