@@ -2,7 +2,7 @@
 //!
 //! The home then holds all that a later host needs: a spool of the output, a FIFO that rings when
 //! the spool grows, a socket that reaches the supervisor, and a journal for when that has gone.
-//! No pid is ever stored, so after a reboot there is nothing that could be signalled by mistake.
+//! A later host never signals anything itself, so after a reboot it cannot hit a reused pid.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
