@@ -178,6 +178,7 @@ macro_rules! with_rules {
                 what_leaves_the_ring_stays_readable_by_offset
                 settling_discards_nothing_unread
                 past_its_cap_a_job_keeps_its_start_and_its_latest_part
+                a_stalled_follower_sees_a_gap_and_holds_nothing_back
                 a_read_reports_the_size_of_its_gap_once
                 a_full_spill_costs_older_output_and_never_a_job
                 the_oldest_finished_job_expires_and_says_so

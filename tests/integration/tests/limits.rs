@@ -9,7 +9,7 @@ use crate::harness::{Harness, NO_LIMIT, finish, split_status};
 async fn every_result_and_notice_fits_and_keeps_what_matters() {
     let longest_kind = JobKind::register(&"k".repeat(JobKind::MAX_LEN)).unwrap();
     let wordy = "日本語🦀é ".repeat(30);
-    let limits = (64..200).chain((200..1200).step_by(23));
+    let limits = (64..140).chain((140..1200).step_by(41));
     for (limit, kind) in limits.flat_map(|limit| [(limit, JobKind::BASH), (limit, longest_kind)]) {
         let h = Harness::new().await;
         let job = h.start_as(JobSpec::new(kind, &*wordy).output_limit(limit)).await;

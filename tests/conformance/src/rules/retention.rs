@@ -1,7 +1,7 @@
 //! What is kept of output and of finished jobs.
 
 use futures_util::TryStreamExt;
-use jobs::{AgentId, Change, Chunk, Error, JobId, Outcome};
+use jobs::{AgentId, Change, Chunk, Error, JobId, JobRegistryExt, Outcome};
 
 use crate::backend::LIMITS;
 use crate::rig::{Done, Rig, refused, unowned};
@@ -58,6 +58,19 @@ pub(crate) async fn past_its_cap_a_job_keeps_its_start_and_its_latest_part(rig: 
     assert_eq!(chunks[0].offset, 0);
     let latest = rig.operator.read_at(job.id(), (printed.len() - 2 * RING) as u64, SPILL).await?;
     assert_eq!(latest.bytes.len(), 2 * RING);
+    Ok(())
+}
+
+pub(crate) async fn a_stalled_follower_sees_a_gap_and_holds_nothing_back(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    let mut follower = rig.jobs.follow(rig.caller(), job.id(), 0);
+    job.append("first\n");
+    follower.try_next().await?;
+    job.append(log(10 * SPILL));
+    let end = rig.finish(&job, Outcome::completed()).await?.output.end;
+    let rest: Vec<_> = follower.try_collect().await?;
+    assert!(rest.iter().any(|chunk| chunk.gap > 0));
+    assert_eq!(rest.last().map(Chunk::end), Some(end));
     Ok(())
 }
 

@@ -154,6 +154,7 @@ fn every_byte_is_shown_omitted_or_counted_in_a_gap() {
             assert_eq!(covered(page), to - from, "{page}");
         }
         let lost: usize = pages.iter().map(|(_, page)| sum(&GAP, page)).sum();
+        let gaps: usize = pages.iter().map(|(_, page)| GAP.find_iter(page).count()).sum();
         let searched = h.pages(id, 0, json!({ "grep": "absent" })).await;
         assert_eq!(searched.iter().map(|(_, rows)| sum(&GAP, rows)).sum::<usize>(), lost);
 
@@ -165,10 +166,7 @@ fn every_byte_is_shown_omitted_or_counted_in_a_gap() {
         if limit >= 128 {
             // The marker does not count the halves of characters that a gap broke, which are there.
             let uncounted = lost - sum(&GAP, &body) - sum(&LOST, marker);
-            assert!(
-                uncounted <= 4 * GAP.find_iter(&format!("{pages:?}").replace("\\n", "\n")).count(),
-                "{body}"
-            );
+            assert!(uncounted <= 4 * gaps, "{body}");
         }
     });
 }
