@@ -157,6 +157,7 @@ macro_rules! with_rules {
                 a_cancel_that_fails_changes_nothing
                 a_cancel_that_panics_has_failed
                 the_ending_records_who_asked_and_why
+                an_ending_during_the_cancel_hook_counts_as_that_of_the_kill
                 a_second_kill_keeps_the_first_cause_and_deadline
                 a_job_still_stopping_at_the_deadline_fails_and_is_announced
                 the_deadline_drops_done

@@ -3,11 +3,15 @@
 use std::future::pending;
 use std::time::Duration;
 
-use jobs::{Error, Hooks, JobRegistryExt, Kill, Outcome, Starter, Status};
+use futures_util::FutureExt;
+use jobs::{
+    CancellationToken, Error, Hooks, JobRegistryExt, Kill, Outcome, Starter, Status, Watch,
+};
 use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
-use crate::rig::{Done, Rig, STOP_DEADLINE, assert_detail, is_pending, refused};
+use crate::rig::{Done, Rig, STOP_DEADLINE, assert_detail, call_back, is_pending, refused};
 
 pub(crate) async fn calls_cancel_and_returns_without_waiting(rig: Rig) -> Done {
     let job = rig.start().await?;
@@ -56,6 +60,26 @@ pub(crate) async fn the_ending_records_who_asked_and_why(rig: Rig) -> Done {
     let outcome = Outcome::killed().with_detail("signal 15");
     assert_detail(&rig.finish(&own, outcome).await?, &["signal 15", "owner", "wrong branch"]);
     assert_detail(&rig.finish(&operated, Outcome::completed()).await?, &["operator", "too hot"]);
+    Ok(())
+}
+
+pub(crate) async fn an_ending_during_the_cancel_hook_counts_as_that_of_the_kill(rig: Rig) -> Done {
+    for (outcome, is_announced) in [(Outcome::killed(), false), (Outcome::failed("stuck"), true)] {
+        let (operator, jobs, owner) = (rig.operator.clone(), rig.jobs.clone(), rig.owner.clone());
+        let starter = Starter::new(move |job| {
+            let stop = CancellationToken::new();
+            let done = stop.clone().cancelled_owned().map(|()| outcome);
+            Ok(Hooks::new(done, move |_| {
+                stop.cancel();
+                call_back(operator.watch(job.id(), Watch::Ending))?;
+                Ok(())
+            }))
+        });
+        let id = rig.jobs.start(rig.spec(), starter).await?;
+        spawn_blocking(move || call_back(jobs.kill(owner.caller(), id, Some("enough")))).await??;
+        assert_detail(&rig.ending(id).await?, &["enough"]);
+        assert_eq!(rig.announced().await.contains(&id), is_announced);
+    }
     Ok(())
 }
 
