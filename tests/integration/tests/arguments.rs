@@ -1,8 +1,6 @@
 //! Arguments as models send them.
 
-use jobs::BoxError;
 use serde_json::json;
-use tool_jobs::{Context, Reply, Tool};
 
 use crate::harness::{Harness, NO_LIMIT, timed};
 
@@ -56,34 +54,4 @@ async fn an_error_stays_short_whatever_was_sent() {
     for (tool, args) in calls {
         assert!(h.error(tool, args).await.len() <= 2000);
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_tool_that_panics_gives_an_error_and_the_rest_work_on() {
-    struct Broken;
-
-    #[derive(serde::Deserialize, schemars::JsonSchema)]
-    struct Args {}
-
-    impl Tool for Broken {
-        type Args = Args;
-
-        fn name(&self) -> &str {
-            "broken"
-        }
-
-        fn description(&self) -> String {
-            "Panics.".into()
-        }
-
-        async fn call(&self, _: Context<'_>, _: Args) -> Result<Reply, BoxError> {
-            panic!("a broken tool")
-        }
-    }
-
-    let mut h = Harness::new().await;
-    h.tools.add(Broken);
-    assert!(h.error("broken", json!({})).await.contains("panicked"));
-    assert!(h.error("broken", json!({ "x": 1 })).await.contains("takes none"));
-    h.text("job_list", json!({})).await;
 }

@@ -1,4 +1,4 @@
-//! Tools that start jobs, in the foreground and the background.
+//! A plugin's tool that runs a job in the foreground.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::harness::{Harness, blocked, exit, exited, finish, quiesce, spec};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Runs one job in the foreground.
+/// Runs its job in the foreground, and panics if it has none.
 struct Run(Mutex<Option<Starter>>);
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -118,4 +118,13 @@ async fn what_a_job_leaves_running_is_named_in_the_answer_and_announced() {
     job.hand_over(exited(), spec(500), starter).unwrap();
     assert!(call.await.ends_with("[status: completed, exit code: 0; still running as bash-2]"));
     assert_eq!([exit(&leftover.await.unwrap()).await], *h.told());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_panics_gives_an_error_and_the_rest_work_on() {
+    let mut h = Harness::new().await;
+    h.tools.add(Run(Mutex::new(None)));
+    assert!(h.error("run", json!({})).await.contains("panicked"));
+    assert!(h.error("run", json!({ "x": 1 })).await.contains("takes none"));
+    h.text("job_list", json!({})).await;
 }
