@@ -23,7 +23,7 @@ impl Owner {
                     break;
                 }
             };
-            if namesake.state.lock().presence == Presence::Live {
+            if namesake.is_live() {
                 return Err(Error::SessionTaken(session));
             }
             namesake.disposed().await;

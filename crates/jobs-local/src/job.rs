@@ -264,12 +264,13 @@ impl JobSink for Job {
     }
 }
 
+/// A notice can outlive the job's record, where a disposal does not find it. So these ask the owner.
 impl Receipt for Job {
     fn is_reported(&self) -> bool {
-        self.state.lock().lifecycle.is_reported()
+        !self.owner.is_live() || self.state.lock().lifecycle.is_reported()
     }
 
     fn report(&self) -> bool {
-        self.state.lock().lifecycle.report()
+        self.owner.is_live() && self.state.lock().lifecycle.report()
     }
 }

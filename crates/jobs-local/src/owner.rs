@@ -78,6 +78,10 @@ impl Owner {
         self.id.as_ref().map_or(&[], AgentId::scopes)
     }
 
+    pub(crate) fn is_live(&self) -> bool {
+        self.state.lock().presence == Presence::Live
+    }
+
     pub(crate) fn list(&self, max_finished: usize) -> Listing {
         let owner = self.state.lock();
         let shown = owner.finished.len().min(max_finished);
