@@ -196,17 +196,20 @@ impl Job {
 
     /// Hands the ending to the nearest controller, or leaves it for the next one to attach.
     pub(crate) fn announce(self: &Arc<Self>) {
-        let Some(agent) = self.owner.state.lock().agent.clone() else { return };
+        // Held until the job is filed, or a disposal could miss it there.
+        let owner = self.owner.state.lock();
+        let Some(agent) = owner.agent.clone() else { return };
         let (shared, scopes) = (self.shared(), self.owner.scopes());
         let controller = shared.controllers.nearest(scopes).or_else(|| {
             // Attaching takes this lock after adding itself, so it either shows here or finds the job.
             let mut unannounced = shared.unannounced.lock();
             let attached_since = shared.controllers.nearest(scopes);
             if attached_since.is_none() {
-                unannounced.push(Arc::downgrade(self));
+                unannounced.push(Arc::clone(self));
             }
             attached_since
         });
+        drop(owner);
         if let Some(controller) = controller {
             let (view, receipt) = (self.view(), Arc::clone(self));
             contain_and_log("controller", || controller.announce(&*agent, &view, receipt));

@@ -17,8 +17,8 @@
 //! # Invariants
 //! 1. A job's status and its owner's slot count change together, under both locks. So nobody sees
 //!    more live jobs than the limit, and whoever sees an ending finds its slot free.
-//! 2. Locks are taken in the order owner, job, then any one of the registry-wide ones. No two
-//!    owners are locked at once.
+//! 2. Locks are taken in the order owner, job, then the registry-wide ones, of which only
+//!    `unannounced` is held while another is taken. No two owners are locked at once.
 //! 3. No code of a producer, listener, controller or agent runs under a lock, destructors included.
 //! 4. A job's events are queued under its lock and delivered by one thread at a time, with the
 //!    announcement last.

@@ -148,7 +148,7 @@ impl JobRegistry for LocalRegistry {
     fn attach_controller(&self, scope: Option<Scope>, controller: Arc<dyn Controller>) -> Guard {
         let guard = self.shared.controllers.add(scope, controller);
         let waiting = std::mem::take(&mut *self.shared.unannounced.lock());
-        for job in waiting.iter().filter_map(|job| job.upgrade()).filter(|job| !job.is_reported()) {
+        for job in waiting.iter().filter(|job| !job.is_reported()) {
             job.announce();
         }
         guard

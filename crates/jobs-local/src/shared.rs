@@ -1,7 +1,7 @@
 //! What all of one registry's owners and jobs share.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
@@ -24,8 +24,8 @@ pub(crate) struct Shared {
     numbers: DashMap<JobKind, Arc<AtomicU64>, RandomState>,
     pub(crate) controllers: Arc<Scoped<dyn Controller>>,
     pub(crate) listeners: Arc<Scoped<dyn Listener>>,
-    /// Endings that found no controller.
-    pub(crate) unannounced: Mutex<Vec<Weak<Job>>>,
+    /// Endings that found no controller. They wait here even if their records are evicted.
+    pub(crate) unannounced: Mutex<Vec<Arc<Job>>>,
     pub(crate) memory: Mutex<MemoryLedger<Arc<Job>>>,
     pub(crate) is_shut_down: AtomicBool,
 }
