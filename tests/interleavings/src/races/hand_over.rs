@@ -4,7 +4,7 @@ use jobs::{JobId, Kill, Outcome, Result, Status};
 
 use crate::explore::explore;
 use crate::producer::{OnCancel, Producer};
-use crate::world::World;
+use crate::world::{LIMIT, World};
 
 /// Hands the slot over, and ends the job's work whatever came of that.
 fn hand_over(world: &World, job: &Producer) -> Result<JobId> {
@@ -56,14 +56,16 @@ fn a_successor_does_not_outlive_disposal() {
 }
 
 #[test]
-fn the_slot_is_never_free_during_a_hand_over() {
+fn the_slot_is_neither_free_nor_shared_during_a_hand_over() {
     explore(async || {
         let world = World::new().await;
         let (job, _) = (world.start(OnCancel::Stop).await, world.start(OnCancel::Stop).await);
-        let (successor, started) = race!(
+        let (successor, started, live) = race!(
             hand_over(&world, &job),
             world.try_start(world.producer(OnCancel::Stop).starter()).await,
+            world.jobs.list(world.caller(), 0).await.unwrap().jobs,
         );
+        assert_eq!(live.len(), LIMIT);
         assert!(successor.is_ok() && started.is_err());
         assert_eq!(world.take_notices(), [job.id()]);
         world.audit().await;
