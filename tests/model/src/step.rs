@@ -1,0 +1,121 @@
+//! What can happen, and what can be seen of it. Owners and jobs go by their index.
+
+use jobs::{Ending, Kill, Status};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+pub(crate) const OWNERS: usize = 2;
+pub(crate) const LIMIT: usize = 3;
+pub(crate) const RING_BYTES: usize = 8;
+pub(crate) const WAKE_BUDGET: u32 = 2;
+pub(crate) const STOP_DEADLINE_MS: u64 = 30_000;
+pub(crate) const PAUSE_MS: u64 = 20_000;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    Owner(usize, OwnerStep),
+    Producer(usize, ProducerStep),
+    Call { job: usize, by_stranger: bool, call: Call },
+    DropClaims(usize),
+    ToggleMount,
+    Pause,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum OwnerStep {
+    Start { foreground: bool },
+    Say,
+    NextStep,
+    NextTurn,
+    Dispose,
+    Register,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ProducerStep {
+    Append(String),
+    RefuseCancel(bool),
+    HandOver,
+    /// The producer is gone after this.
+    Finish(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Call {
+    Read,
+    Kill,
+    OperatorKill,
+    Claim,
+    Promote,
+    Remove,
+}
+
+/// What a step returns.
+pub(crate) type Answer = Result<Reply, Refusal>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Reply {
+    Done,
+    Started(usize),
+    Promoted(bool),
+    Kill(Kill),
+    Read { text: String, gap: usize, status: Status },
+    Inputs { said: usize, notices: Vec<usize> },
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Refusal {
+    NoController,
+    OwnerNotLive,
+    LimitReached,
+    Expired,
+    Foreign,
+    CancelFailed,
+    StillLive,
+    NotRunning,
+}
+
+/// What an owner can see without changing anything.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Sight {
+    pub(crate) rows: Vec<Row>,
+    pub(crate) has_untold_ending: bool,
+    pub(crate) held_back: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Row {
+    pub(crate) job: usize,
+    pub(crate) status: Status,
+    pub(crate) unread: std::ops::Range<usize>,
+}
+
+/// Any step, given how many jobs there have been. Only the latest of them are still of interest.
+pub(crate) fn any_step(jobs: usize) -> BoxedStrategy<Step> {
+    let job = jobs.saturating_sub(6)..jobs.max(1);
+    let owner_step = prop_oneof![
+        8 => prop::bool::weighted(0.2).prop_map(|foreground| OwnerStep::Start { foreground }),
+        8 => Just(OwnerStep::NextTurn),
+        4 => Just(OwnerStep::Register),
+        3 => select(&[OwnerStep::Say, OwnerStep::NextStep, OwnerStep::Dispose]),
+    ];
+    let producer_step = prop_oneof![
+        6 => select(&[Ending::Completed, Ending::Killed, Ending::Failed])
+            .prop_map(ProducerStep::Finish),
+        3 => "[a-z]{1,10}".prop_map(ProducerStep::Append),
+        1 => any::<bool>().prop_map(ProducerStep::RefuseCancel),
+        1 => Just(ProducerStep::HandOver),
+    ];
+    use Call::{Claim, Kill, OperatorKill, Promote, Read, Remove};
+    let call = select(&[Read, Kill, OperatorKill, Claim, Promote, Remove]);
+    prop_oneof![
+        12 => (0..OWNERS, owner_step).prop_map(|(owner, step)| Step::Owner(owner, step)),
+        20 => (job.clone(), producer_step).prop_map(|(job, step)| Step::Producer(job, step)),
+        10 => (job.clone(), prop::bool::weighted(0.1), call)
+            .prop_map(|(job, by_stranger, call)| Step::Call { job, by_stranger, call }),
+        2 => job.prop_map(Step::DropClaims),
+        2 => select(&[Step::ToggleMount, Step::Pause]),
+    ]
+    .boxed()
+}
