@@ -1,6 +1,7 @@
 //! A rig agent with a real shell, over HTTP.
 
-#![cfg(all(test, unix))]
+#![cfg(test)]
+#![cfg(unix)]
 
 mod endpoint;
 mod session;
