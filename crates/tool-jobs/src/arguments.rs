@@ -77,7 +77,9 @@ impl Parameters {
     }
 
     fn valid(&self) -> String {
-        let names = Vec::from_iter(self.0.iter().map(|parameter| &*parameter.name));
+        let mut names = Vec::from_iter(self.0.iter().map(|parameter| &*parameter.name));
+        // Their order in the schema depends on which features of serde_json the build has.
+        names.sort_unstable();
         if names.is_empty() {
             return "this tool takes none".to_owned();
         }

@@ -10,7 +10,8 @@ use crate::harness::{Harness, NO_LIMIT, exit, finish, split_status};
 
 /// Adds each call and its reply to `log`.
 async fn transcribe(log: &mut String, h: &Harness, calls: Json) {
-    for (tool, args) in serde_json::from_value::<Vec<(String, Json)>>(calls).unwrap() {
+    for (tool, mut args) in serde_json::from_value::<Vec<(String, Json)>>(calls).unwrap() {
+        args.sort_all_objects();
         let reply = h.call(&tool, args.clone()).await;
         let mark = if reply.is_error() { "error: " } else { "" };
         writeln!(log, "> {tool} {args}\n{mark}{}\n", reply.text).unwrap();
