@@ -35,7 +35,7 @@ impl Launcher {
             return Ok((tree, Feed { capture, spool: None }));
         };
         // Bound here, so that it answers for the command even while the order is still on its way.
-        let listener = UnixListener::bind(SocketPath::new(&home.dir.join(SOCKET))?)?;
+        let listener = UnixListener::bind(&SocketPath::new(&home.dir.join(SOCKET))?)?;
         make_fifo(&home.dir.join(DOORBELL))?;
         let feed = Feed::from_spool(&home.dir, 0)?;
         let (reader, writer) = io::pipe()?;
@@ -53,7 +53,7 @@ impl Tree {
     /// Finds a command that [`Launcher::spawn_job`] gave a home, whether it still runs or not.
     /// The feed goes on from `offset`. A visit does not renew the time that the command has left.
     pub fn reattach(home: &Home, offset: u64, is_visit: bool) -> io::Result<(Self, Feed)> {
-        let link = match UnixStream::connect(SocketPath::new(&home.dir.join(SOCKET))?) {
+        let link = match UnixStream::connect(&SocketPath::new(&home.dir.join(SOCKET))?) {
             Ok(socket) => {
                 socket.set_nonblocking(true).and_then(|()| Link::new(socket)).map(Some)?
             }

@@ -27,7 +27,8 @@ impl SocketPath {
     }
 }
 
-impl AsRef<Path> for SocketPath {
+/// Not by value, which would let the callee drop it before it uses the path.
+impl AsRef<Path> for &SocketPath {
     fn as_ref(&self) -> &Path {
         &self.path
     }

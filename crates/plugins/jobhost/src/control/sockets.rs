@@ -31,7 +31,7 @@ pub(super) fn listen(state_dir: &Path) -> io::Result<(UnixListener, SocketFile)>
     loop {
         let path = state_dir.join(format!("{PREFIX}{:016x}.{LISTENING}", fastrand::u64(..)));
         let starting = path.with_extension(STARTING);
-        let listener = UnixListener::bind(SocketPath::new(&starting)?)?;
+        let listener = UnixListener::bind(&SocketPath::new(&starting)?)?;
         match fs::rename(starting, &path) {
             // Another process took it for dead.
             Err(error) if error.kind() == ErrorKind::NotFound => {}
