@@ -32,8 +32,10 @@ pub(super) async fn top(sources: Sources) -> Result<ExitCode> {
     let (mut followed, mut outputs) = (None, stream::empty().boxed());
     let mut kills = FuturesUnordered::new();
     loop {
-        if panel.selected_name() != followed {
-            followed = panel.selected_name();
+        // With its host, because a named session's job can pass from one to another.
+        let selected = panel.selected().map(|entry| (entry.job.id, entry.source.info.clone()));
+        if selected != followed {
+            followed = selected;
             panel.clear_output();
             outputs = stream::iter(panel.selected().cloned()).flat_map(output::latest).boxed();
         }

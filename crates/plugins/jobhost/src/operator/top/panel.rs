@@ -43,10 +43,6 @@ impl Panel {
         self.entries.get(self.selected_row)
     }
 
-    pub(super) fn selected_name(&self) -> Option<String> {
-        self.selected().map(Entry::name)
-    }
-
     /// The selection stays with its job.
     pub(super) fn update(&mut self, Survey { mut entries, warning }: Survey) {
         entries
