@@ -2,14 +2,14 @@
 //!
 //! `cargo bench -p tool-terminal`
 
-use std::fs::File;
 use std::io::{Read, Write};
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use jobs::{AgentId, BoxError};
 use jobs_process::Launcher;
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use pty_process::Size;
+use pty_process::blocking::{Command, Pty};
 use serde_json::json;
 use tool_jobs::{Inbox, Toolbox};
 
@@ -22,21 +22,19 @@ const PROMPT: &str = "ready> ";
 
 /// The least that a round trip can be: one write, and blocking reads up to a known prompt.
 struct Bare {
-    master: File,
+    master: Pty,
     shell: Child,
 }
 
 impl Bare {
     fn open() -> Result<Self, BoxError> {
-        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
-        grantpt(&master).and(unlockpt(&master))?;
-        let device = ptsname(&master, Vec::new())?.into_string()?;
-        let on_device = format!("PS1='{PROMPT}' exec bash --norc -i <>{device} >&0 2>&0");
-        let shell = Command::new("setsid")
-            .args(["bash", "-c", &on_device])
-            .envs([("TERM", "xterm-256color"), ("HISTFILE", "")])
-            .spawn()?;
-        let mut bare = Self { master: master.into(), shell };
+        let (master, slave) = pty_process::blocking::open()?;
+        master.resize(Size::new(40, 160))?;
+        let shell = Command::new("bash")
+            .args(["--norc", "-i"])
+            .envs([("TERM", "xterm-256color"), ("HISTFILE", ""), ("PS1", PROMPT)])
+            .spawn(slave)?;
+        let mut bare = Self { master, shell };
         bare.read_to_prompt()?;
         Ok(bare)
     }

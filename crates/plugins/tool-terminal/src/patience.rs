@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use jobs_process::Demand;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::terminal::Terminal;
 
@@ -12,6 +12,8 @@ use crate::terminal::Terminal;
 pub(crate) const QUIET: Duration = Duration::from_millis(500);
 /// A program that takes single keys may check for them without ever blocking.
 const NEVER_BLOCKS: Duration = Duration::from_secs(2);
+/// How long after the last key a program that never blocks may still be starting.
+const STARTUP: Duration = Duration::from_secs(1);
 /// Most answers come sooner than a timer can tick, so for this long there is no pause between looks.
 const EAGER: Duration = Duration::from_millis(1);
 const MIN_PAUSE: Duration = Duration::from_millis(1);
@@ -77,9 +79,14 @@ impl Terminal {
         .await
     }
 
-    /// Returns once the program has got far enough to block on something.
+    /// Returns once the program has got far enough to block on something, or has had time to.
+    ///
+    /// A signal must wait for this: if one comes while bash is starting a command, bash can lose
+    /// the terminal to that command and exit.
     pub(crate) async fn started(&self) {
-        self.watch(|look| (look.demand != Demand::Working).then_some(())).await;
+        let blocked = self.watch(|look| (look.demand != Demand::Working).then_some(()));
+        let age = self.keyboard.lock().typed_at.elapsed();
+        timeout(STARTUP.saturating_sub(age), blocked).await.ok();
     }
 
     async fn watch<T>(&self, judge: impl Fn(Look) -> Option<T>) -> T {
@@ -105,7 +112,7 @@ impl Terminal {
             sleep((now.elapsed() * 10).clamp(MIN_PAUSE, MAX_PAUSE)).await;
             let pause = (silent.min(now - began) / 4).min(MAX_PAUSE);
             if pause > MIN_PAUSE {
-                tokio::time::timeout(pause, printed).await.ok();
+                timeout(pause, printed).await.ok();
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use jobs::{
     AgentId, BoxError, CancellationToken, JobHandle, JobRegistry, JobView, Outcome, Seen, Starter,
@@ -92,13 +93,16 @@ impl Send {
             }
         };
         while !keys.rest().is_empty() {
-            if !keys.is_urgent() {
+            if keys.is_urgent() {
+                terminal.started().await;
+            } else {
                 terminal.ready(keys.has_begun(), on_delay).await?;
             }
             let push_key = terminal.pty.input_mode()?.push_key;
             let takes_pastes = terminal.display.lock().screen.takes_pastes();
             let piece =
                 keys.next_piece(push_key, takes_pastes, &mut terminal.keyboard.lock().line_bytes);
+            terminal.keyboard.lock().typed_at = Instant::now();
             terminal.pty.write(&piece).await?;
         }
         if is_held_up.into_inner() {
@@ -109,6 +113,7 @@ impl Send {
 
     async fn interrupt(&self) -> io::Result<Outcome> {
         let terminal = &self.terminal;
+        terminal.started().await;
         terminal.pty.interrupt()?;
         Ok(match tokio::time::timeout(terminal.grace + QUIET, terminal.at_rest()).await {
             Ok(rest) => Outcome::killed().with_detail(rest.as_str()),

@@ -32,20 +32,21 @@ pub(crate) struct Display {
     answers_given: u64,
 }
 
-#[derive(Default)]
 pub(crate) struct Keyboard {
     /// The send that is under way.
     pub(crate) holder: Option<JobId>,
     /// At most this much of an unfinished line is waiting in the system.
     pub(crate) line_bytes: usize,
+    pub(crate) typed_at: Instant,
 }
 
 impl Terminal {
     pub(crate) fn new(job: JobHandle, pty: Pty, grace: Duration) -> Self {
+        let now = Instant::now();
         let display =
-            Display { screen: Screen::new(), printed_at: Instant::now(), answers_given: 0 };
-        let (printed, keyboard) = Default::default();
-        Self { job, pty, grace, display: Mutex::new(display), printed, keyboard }
+            Mutex::new(Display { screen: Screen::new(), printed_at: now, answers_given: 0 });
+        let keyboard = Mutex::new(Keyboard { holder: None, line_bytes: 0, typed_at: now });
+        Self { job, pty, grace, display, printed: Notify::new(), keyboard }
     }
 
     pub(crate) fn id(&self) -> JobId {

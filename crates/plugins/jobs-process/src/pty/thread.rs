@@ -95,7 +95,7 @@ impl Inspector<'_> {
         };
         let registers = registers.split_whitespace().map(|hex| hex.trim_start_matches("0x"));
         let registers = Vec::from_iter(registers.flat_map(|hex| u64::from_str_radix(hex, 16)));
-        let [first, second, _, fourth, _, _, stack, code] = registers[..] else { return None };
+        let [first, second, third, fourth, _, _, stack, code] = registers[..] else { return None };
         if usize::BITS == 64 && u32::try_from(stack | code).is_ok() {
             // A 32-bit program, whose calls have other numbers.
             return None;
@@ -112,7 +112,9 @@ impl Inspector<'_> {
             libc::SYS_write | libc::SYS_writev if is_pipe(&self.target(int(first))?) => {
                 Activity::Following
             }
+            // With no timeout.
             libc::SYS_futex if fourth == 0 => Activity::Following,
+            libc::SYS_rt_sigtimedwait if third == 0 => Activity::Following,
             libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => Activity::Following,
             // Neither shows what it is waiting for.
             libc::SYS_restart_syscall | libc::SYS_io_uring_enter => Activity::Unknown,

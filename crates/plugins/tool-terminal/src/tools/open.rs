@@ -19,8 +19,6 @@ use crate::terminals::Terminals;
 const MAX_COMMAND_BYTES: usize = 120 * 1024;
 const MAX_LABEL_BYTES: usize = 200;
 const OUTPUT_LIMIT_BYTES: usize = 30_000;
-/// How long a call stays with a program that neither blocks nor ends.
-const START_WAIT: Duration = Duration::from_secs(1);
 /// What bash exits with when it cannot find a program, or cannot run it.
 const NOT_RUN: [Exit; 2] = [Exit::Code(127), Exit::Code(126)];
 
@@ -122,7 +120,7 @@ async fn confirm_start(
     let (job, was_spawned) = match opening.await {
         Ok(terminal) => tokio::select! {
             job = ending => (job?, true),
-            _ = tokio::time::timeout(START_WAIT, terminal.started()) => return Ok(()),
+            () = terminal.started() => return Ok(()),
         },
         Err(_never_opened) => (ending.await?, false),
     };

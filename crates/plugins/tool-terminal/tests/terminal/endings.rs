@@ -35,6 +35,17 @@ async fn killing_a_send_interrupts_the_program_and_keeps_the_shell() {
 }
 
 #[tokio::test]
+async fn a_kill_just_as_the_command_starts_keeps_the_shell() {
+    let model = Model::at_prompt().await;
+    for _ in 0..100 {
+        let end = model.watch(TERMINAL, Watch::OutputPast(0)).await.output.end;
+        let send = model.start("sleep 60").await;
+        model.watch(TERMINAL, Watch::OutputPast(end)).await;
+        assert_has(&model.kill(&send).await, "[status: killed, waiting for input");
+    }
+}
+
+#[tokio::test]
 async fn a_send_whose_program_ignores_the_interrupt_fails() {
     let model = impatient().await;
     let send = model.start(&format!("trap '' INT; {SLEEPER}")).await;
