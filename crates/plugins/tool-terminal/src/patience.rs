@@ -48,8 +48,11 @@ impl Terminal {
     pub(crate) async fn at_rest(&self) -> Rest {
         self.watch(|look| match look.demand {
             Demand::Waiting => Some(Rest::Waiting),
-            demand if demand.is_busy() => None,
-            _ => (look.steady.min(look.silent) >= QUIET).then_some(Rest::Quiet),
+            Demand::Polling => (look.steady >= QUIET).then_some(Rest::Waiting),
+            Demand::Listening | Demand::Unknown => {
+                (look.steady.min(look.silent) >= QUIET).then_some(Rest::Quiet)
+            }
+            Demand::Blocked | Demand::Working => None,
         })
         .await
     }
@@ -63,7 +66,7 @@ impl Terminal {
                 Err(error) => return Some(Err(error)),
             };
             let is_ready = match look.demand {
-                Demand::Waiting => true,
+                Demand::Waiting | Demand::Polling => true,
                 Demand::Listening if is_mid_text => true,
                 Demand::Unknown if is_mid_text && !mode.echoes => true,
                 Demand::Listening | Demand::Unknown => look.steady.max(look.silent) >= QUIET,
@@ -95,7 +98,8 @@ impl Terminal {
         loop {
             let printed = self.printed.notified();
             let (now, demand) = (Instant::now(), self.demand());
-            if std::mem::replace(&mut was_busy, demand.is_busy()) != was_busy {
+            let is_busy = matches!(demand, Demand::Blocked | Demand::Working);
+            if std::mem::replace(&mut was_busy, is_busy) != is_busy {
                 changed_at = now;
             }
             let silent = self.display.lock().printed_at.elapsed();

@@ -115,7 +115,7 @@ impl Send {
         let terminal = &self.terminal;
         terminal.started().await;
         terminal.pty.interrupt()?;
-        Ok(match tokio::time::timeout(terminal.grace + QUIET, terminal.at_rest()).await {
+        Ok(match tokio::time::timeout(terminal.grace + 2 * QUIET, terminal.at_rest()).await {
             Ok(rest) => Outcome::killed().with_detail(rest.as_str()),
             Err(_elapsed) => Outcome::failed(format!(
                 "the program is still running after Ctrl-C; job_kill {} stops it",

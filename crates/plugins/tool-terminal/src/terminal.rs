@@ -83,7 +83,7 @@ impl Terminal {
         let answers_given = || self.display.lock().answers_given;
         let before = answers_given();
         let demand = self.pty.demand();
-        if demand == Demand::Waiting {
+        if let Demand::Waiting | Demand::Polling = demand {
             self.drain();
         }
         // It may have been waiting for the terminal itself to answer.

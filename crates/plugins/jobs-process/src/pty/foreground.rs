@@ -1,70 +1,98 @@
 //! What a terminal's foreground process group wants, from what each of its threads is doing.
 
-use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::{fs, io};
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, getpgid};
 
 use super::Demand;
-use super::thread::{Activity, Thread};
+use super::thread::{Activity, Thread, read_text};
 
 #[derive(Debug)]
 pub(super) struct Session {
-    pub(super) leader: i32,
-    pub(super) device: PathBuf,
+    leader: Option<Pid>,
+    device: PathBuf,
+    /// The group last found waiting. It still is until a thread stirs, which is cheaper to check.
+    waiting: Mutex<Option<(Pid, Vec<Thread>)>>,
 }
 
 impl Session {
+    pub(super) fn new(leader: i32, device: PathBuf) -> Self {
+        Self { leader: Pid::from_raw(leader), device, waiting: Mutex::default() }
+    }
+
     pub(super) fn demand(&self, group: Pid) -> Demand {
-        let threads = self.threads_of(group);
-        let any = |activity| threads.iter().any(|thread| thread.activity == activity);
-        if any(Activity::Reading) {
-            let can_go_on = |thread: &Thread| {
-                !matches!(thread.activity, Activity::Reading | Activity::Following)
-            };
-            if threads.iter().any(can_go_on) {
-                Demand::Listening
-            // They were seen one after another, so one may have passed work to another meanwhile.
-            } else if threads.iter().all(Thread::has_not_stirred) {
-                Demand::Waiting
-            } else {
-                Demand::Working
-            }
-        } else if any(Activity::Running) {
-            Demand::Working
-        } else if any(Activity::Listening) {
-            Demand::Listening
-        } else if any(Activity::Unknown) {
-            Demand::Unknown
-        } else if any(Activity::Elsewhere) {
-            Demand::Blocked
-        } else {
-            Demand::Working
+        let mut waiting = self.waiting.lock();
+        waiting.take_if(|(was, threads)| *was != group || threads.iter().any(Thread::has_stirred));
+        if waiting.is_some() {
+            return Demand::Waiting;
         }
+        let threads = self.threads_of(group);
+        let demand = demand_of(&threads);
+        *waiting = (demand == Demand::Waiting).then_some((group, threads));
+        demand
     }
 
     /// `/proc` has no list of a group's members, so this searches the session's tree.
     fn threads_of(&self, group: Pid) -> Vec<Thread> {
         let mut threads = Vec::new();
-        let mut pending = Vec::from_iter(Pid::from_raw(self.leader).map(|leader| (leader, false)));
+        let mut pending = Vec::from_iter(self.leader.map(|leader| (leader, false)));
         while let Some((pid, is_below_member)) = pending.pop() {
             let is_member = getpgid(Some(pid)) == Ok(group);
             if is_below_member && !is_member {
                 // A background job of the shell that has the foreground.
                 continue;
             }
-            let Ok(tasks) = fs::read_dir(format!("/proc/{pid}/task")) else {
+            let Ok(tasks) = tasks_of(pid) else {
                 threads.extend(is_member.then(Thread::hidden));
                 continue;
             };
-            for task in tasks.flatten().map(|task| task.path()) {
+            for task in tasks {
                 let children = task.join("children");
                 threads.extend(is_member.then(|| Thread::observe(task, &self.device)));
-                let children = super::thread::read_text(&children).unwrap_or_default();
+                let children = read_text(&children).unwrap_or_default();
                 let children = children.split_whitespace().flat_map(str::parse);
                 pending.extend(children.filter_map(Pid::from_raw).map(|pid| (pid, is_member)));
             }
         }
         threads
+    }
+}
+
+fn tasks_of(pid: Pid) -> io::Result<Vec<PathBuf>> {
+    let dir = PathBuf::from(format!("/proc/{pid}/task"));
+    // Two links and one for each thread, so the usual single thread needs no listing.
+    if dir.metadata()?.nlink() == 3 {
+        return Ok(vec![dir.join(pid.to_string())]);
+    }
+    Ok(fs::read_dir(dir)?.flatten().map(|task| task.path()).collect())
+}
+
+fn demand_of(threads: &[Thread]) -> Demand {
+    use Activity::*;
+    let any = |wanted: &[Activity]| threads.iter().any(|thread| wanted.contains(&thread.activity));
+    if any(&[Reading, Polling]) {
+        if any(&[Running, Listening, Elsewhere, Unknown]) {
+            Demand::Listening
+        } else if threads.iter().any(Thread::has_stirred) {
+            // They were seen one after another, and one may have passed work to another meanwhile.
+            Demand::Working
+        } else if any(&[Polling]) {
+            Demand::Polling
+        } else {
+            Demand::Waiting
+        }
+    } else if any(&[Running]) {
+        Demand::Working
+    } else if any(&[Listening]) {
+        Demand::Listening
+    } else if any(&[Unknown]) {
+        Demand::Unknown
+    } else if any(&[Elsewhere]) {
+        Demand::Blocked
+    } else {
+        Demand::Working
     }
 }

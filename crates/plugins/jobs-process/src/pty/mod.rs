@@ -40,6 +40,8 @@ pub struct Pty {
 pub enum Demand {
     /// It has taken all its input, and is blocked on the terminal alone.
     Waiting,
+    /// As `Waiting`, but with a timeout of under a second, after which it may have more to show.
+    Polling,
     /// It would take input, but also has other things to do or to watch.
     Listening,
     /// The system does not show what it is blocked on.
@@ -48,13 +50,6 @@ pub enum Demand {
     Blocked,
     /// It is running, or is about to, or has input left.
     Working,
-}
-
-impl Demand {
-    /// Whether the program is known to want no input now.
-    pub fn is_busy(self) -> bool {
-        matches!(self, Self::Blocked | Self::Working)
-    }
 }
 
 /// How a [`Pty`] treats what is typed. Programs change this as they go.
@@ -103,7 +98,7 @@ impl Launcher {
             master,
             slave,
             #[cfg(target_os = "linux")]
-            session: foreground::Session { leader: tree.pid(), device },
+            session: foreground::Session::new(tree.pid(), device),
         };
         Ok((tree, pty))
     }

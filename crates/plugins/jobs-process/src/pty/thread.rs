@@ -18,6 +18,8 @@ pub(super) enum Activity {
     Running,
     /// Blocked on input from the terminal, and on nothing else.
     Reading,
+    /// The same, for less than a second.
+    Polling,
     /// Blocked on input from the terminal, among other things.
     Listening,
     /// Only another thread or process can wake it: it is on a pipe, a lock or a child, or has ended.
@@ -27,6 +29,7 @@ pub(super) enum Activity {
     Unknown,
 }
 
+#[derive(Debug)]
 pub(super) struct Thread {
     pub(super) activity: Activity,
     dir: PathBuf,
@@ -51,13 +54,13 @@ impl Thread {
         Self { activity: Activity::Unknown, dir: PathBuf::new(), status: None }
     }
 
-    /// Whether it is still in the very sleep in which it was observed.
-    pub(super) fn has_not_stirred(&self) -> bool {
-        Status::of(&self.dir) == self.status
+    /// Whether it has left the sleep in which it was observed, even if only for another.
+    pub(super) fn has_stirred(&self) -> bool {
+        Status::of(&self.dir) != self.status
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Status {
     state: char,
     sleeps: u64,
@@ -95,20 +98,34 @@ impl Inspector<'_> {
         };
         let registers = registers.split_whitespace().map(|hex| hex.trim_start_matches("0x"));
         let registers = Vec::from_iter(registers.flat_map(|hex| u64::from_str_radix(hex, 16)));
-        let [first, second, third, fourth, _, _, stack, code] = registers[..] else { return None };
+        let [first, second, third, fourth, fifth, _, stack, code] = registers[..] else {
+            return None;
+        };
         if usize::BITS == 64 && u32::try_from(stack | code).is_ok() {
             // A 32-bit program, whose calls have other numbers.
             return None;
         }
-        // Descriptors and counts are C ints, above which a register can hold anything.
+        // Descriptors, counts and milliseconds are C ints, above which a register can hold anything.
         let int = |register: u64| register as u32 as usize;
-        Some(match without_legacy(number.parse().ok()?) {
-            libc::SYS_read | libc::SYS_readv | libc::SYS_splice => self.awaiting(&[int(first)])?,
-            libc::SYS_pselect6 => self.awaiting(&self.selected(second, int(first))?)?,
-            libc::SYS_ppoll => self.awaiting(&self.polled(first, int(second))?)?,
-            libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2 => {
-                self.awaiting(&self.registered(int(first))?)?
+        let is_brief_ms = |register| int(register) < 1000;
+        let selected = || self.selected(second, int(first));
+        let polled = || self.polled(first, int(second));
+        let registered = || self.registered(int(first));
+        Some(match number.parse().ok()? {
+            libc::SYS_read | libc::SYS_readv | libc::SYS_splice => {
+                self.awaiting(&[int(first)], false)?
             }
+            libc::SYS_pselect6 => self.awaiting(&selected()?, self.is_brief(fifth)?)?,
+            libc::SYS_ppoll => self.awaiting(&polled()?, self.is_brief(third)?)?,
+            libc::SYS_epoll_pwait => self.awaiting(&registered()?, is_brief_ms(fourth))?,
+            libc::SYS_epoll_pwait2 => self.awaiting(&registered()?, self.is_brief(fourth)?)?,
+            // Newer architectures lack these three.
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_select => self.awaiting(&selected()?, self.is_brief(fifth)?)?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_poll => self.awaiting(&polled()?, is_brief_ms(third))?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_epoll_wait => self.awaiting(&registered()?, is_brief_ms(fourth))?,
             libc::SYS_write | libc::SYS_writev if is_pipe(&self.target(int(first))?) => {
                 Activity::Following
             }
@@ -123,7 +140,7 @@ impl Inspector<'_> {
     }
 
     /// A wait for input from any of `fds`.
-    fn awaiting(&self, fds: &[usize]) -> Option<Activity> {
+    fn awaiting(&self, fds: &[usize], is_brief: bool) -> Option<Activity> {
         if fds.len() > MAX_WATCHED_FDS {
             return None;
         }
@@ -132,14 +149,20 @@ impl Inspector<'_> {
         Some(match (targets.iter().filter(is_terminal).count(), &targets[..]) {
             (0, [only]) if is_pipe(only) => Activity::Following,
             (0, _) => Activity::Elsewhere,
-            (count, all) if count == all.len() => Activity::Reading,
-            _ => Activity::Listening,
+            (count, all) if count < all.len() => Activity::Listening,
+            _ if is_brief => Activity::Polling,
+            _ => Activity::Reading,
         })
     }
 
     /// By name, because a `stat` of the file itself can hang on a network file system.
     fn target(&self, fd: usize) -> Option<PathBuf> {
         fs::read_link(self.dir.join(format!("fd/{fd}"))).ok()
+    }
+
+    /// Whether there is a `timespec` or `timeval` at `address`, of less than a second.
+    fn is_brief(&self, address: u64) -> Option<bool> {
+        Some(address != 0 && c_long::from_ne_bytes(self.array(address, 1)?[0]) == 0)
     }
 
     /// The members of the `fd_set` at `address`.
@@ -184,18 +207,6 @@ fn is_pipe(target: &Path) -> bool {
     target.as_os_str().as_bytes().starts_with(b"pipe:")
 }
 
-/// Maps the old calls, which newer architectures lack, to those with the same first arguments.
-fn without_legacy(number: c_long) -> c_long {
-    #[cfg(target_arch = "x86_64")]
-    match number {
-        libc::SYS_select => return libc::SYS_pselect6,
-        libc::SYS_poll => return libc::SYS_ppoll,
-        libc::SYS_epoll_wait => return libc::SYS_epoll_pwait,
-        _ => {}
-    }
-    number
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::{Write, pipe};
@@ -227,7 +238,7 @@ mod tests {
             let found = loop {
                 let thread = Thread::observe(dir.clone(), &device);
                 std::thread::sleep(Duration::from_millis(20));
-                if thread.activity != Activity::Running && thread.has_not_stirred() {
+                if thread.activity != Activity::Running && !thread.has_stirred() {
                     break thread.activity;
                 }
             };

@@ -48,6 +48,12 @@ async fn a_read_of_the_terminal_is_waiting_without_any_prompt() {
 }
 
 #[tokio::test]
+async fn what_follows_a_brief_wait_for_keys_is_part_of_the_answer() {
+    let model = Model::running("read; read -t 0.1; echo then; until read -t 0.9; do :; done").await;
+    assert_eq!(model.send("").await, format!("\nthen\n{WAITING}"));
+}
+
+#[tokio::test]
 async fn the_shells_own_background_jobs_do_not_count() {
     let model = Model::at_prompt().await;
     assert!(model.send("sleep 60 &").await.ends_with(WAITING));
