@@ -21,26 +21,26 @@ const HELD_UP: &str = "not all typed yet, as the program is not ready for input"
 pub(crate) fn starter(cx: Context<'_>, terminal: Arc<Terminal>, keys: Keys) -> Starter {
     let (jobs, agent) = (Arc::clone(cx.jobs()), cx.agent.clone());
     Starter::new(move |job| {
-        let send = Send::begin(jobs, agent, terminal, job.clone())?;
+        let send = Sending::begin(jobs, agent, terminal, job.clone())?;
         Starter::task(|_, cancel| async move { send.run(keys, &cancel).await }).run(job)
     })
 }
 
 /// Holds the terminal's keyboard until it is dropped.
-struct Send {
+struct Sending {
     jobs: Arc<dyn JobRegistry>,
     agent: AgentId,
     terminal: Arc<Terminal>,
     job: JobHandle,
 }
 
-impl Drop for Send {
+impl Drop for Sending {
     fn drop(&mut self) {
         self.terminal.keyboard.lock().holder = None;
     }
 }
 
-impl Send {
+impl Sending {
     fn begin(
         jobs: Arc<dyn JobRegistry>,
         agent: AgentId,

@@ -9,4 +9,5 @@ mod run;
 mod session;
 mod subagent;
 mod support;
+mod terminals;
 mod top;

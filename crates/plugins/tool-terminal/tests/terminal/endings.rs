@@ -1,11 +1,12 @@
 //! Interrupts, exits and clean-up.
 
+use std::io::IsTerminal;
 use std::path::Path;
 
 use jobs::{Agent, Watch};
 use jobs_process::{Config, Launcher};
 
-use crate::support::{Model, TERMINAL, assert_has};
+use crate::support::{Model, TERMINAL, assert_has, eventually};
 
 const SLEEPER: &str = "bash -c 'echo $$ > pid; exec sleep 60'";
 
@@ -103,6 +104,7 @@ async fn no_ending_leaves_a_process_or_the_device() {
             }
         }
         assert!(!is_alive(&pid), "{ending}");
-        assert!(!std::io::IsTerminal::is_terminal(&device), "{ending}");
+        // A process that another test is starting holds a copy of each descriptor until its exec.
+        eventually(|| (!device.is_terminal()).then_some(())).await;
     }
 }

@@ -1,7 +1,7 @@
 //! The terminal tools as a model calls them, with bash and coreutils as the programs.
 
 #![cfg(target_os = "linux")]
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod endings;
 mod output;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Model, WAITING, assert_has, started};
+use crate::support::{Model, WAITING, assert_has, eventually, started};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_send_returns_its_own_whole_answer() {
@@ -79,7 +79,7 @@ async fn a_send_past_its_timeout_goes_on_and_is_announced() {
     let command = "mkfifo fifo; cat fifo";
     let send = started(&model.send_with(command, json!({ "timeout_ms": 50 })).await);
     let fifo = model.path("fifo");
-    crate::support::eventually(|| fifo.exists().then_some(())).await;
+    eventually(|| fifo.exists().then_some(())).await;
     std::fs::write(fifo, "late\n").unwrap();
 
     let notices = model.inbox.next_turn().await;
