@@ -9,8 +9,9 @@ use jobs::{
 };
 use jobs_process::{Command, Event, Exit, Feed, Launcher, Tree};
 use tokio::sync::oneshot;
+use tool_jobs::text;
 
-use crate::tool::OUTPUT_LIMIT_BYTES;
+use crate::tool::{MAX_LABEL_BYTES, OUTPUT_LIMIT_BYTES};
 
 /// Descendants that end this soon after the shell are still part of its job.
 const STRAGGLER_WAIT: Duration = Duration::from_millis(200);
@@ -34,7 +35,8 @@ pub fn hand_over_leftovers(
     outcome: Outcome,
     heir: Starter,
 ) -> Result<(), Outcome> {
-    let spec = JobSpec::new(job.id().kind, format!("left running by {}: {label}", job.id()));
+    let label = format!("left running by {}: {label}", job.id());
+    let spec = JobSpec::new(job.id().kind, text::cut(&label, MAX_LABEL_BYTES));
     let handed_over = job.hand_over(outcome.clone(), spec.output_limit(OUTPUT_LIMIT_BYTES), heir);
     handed_over.map(drop).map_err(|refusal| {
         outcome.with_detail(format!("the processes that it left running were stopped: {refusal}"))

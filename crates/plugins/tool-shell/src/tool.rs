@@ -13,7 +13,7 @@ use crate::dialect::Dialect;
 use crate::producer;
 
 const MAX_COMMAND_BYTES: usize = 1024 * 1024;
-const MAX_LABEL_BYTES: usize = 200;
+pub(crate) const MAX_LABEL_BYTES: usize = 200;
 const FOREGROUND_MS: u64 = 30_000;
 pub(crate) const OUTPUT_LIMIT_BYTES: usize = 30_000;
 

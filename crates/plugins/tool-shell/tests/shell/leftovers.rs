@@ -29,6 +29,13 @@ async fn a_foreground_command_hands_over_a_daemon_that_has_closed_its_output() {
 }
 
 #[tokio::test]
+async fn the_label_of_a_follow_on_job_is_as_short_as_any_other() {
+    let host = Host::new().await;
+    host.run(&format!("sleep 60 & # {}", "x".repeat(200))).await;
+    assert_eq!(host.list().await.strip_prefix("bash-2 [bash] running — ").unwrap().len(), 200);
+}
+
+#[tokio::test]
 async fn a_follow_on_job_lasts_until_its_last_process_ends() {
     let host = Host::new().await;
     let text = host.run(&format!("({WAIT}; ({WAIT}; echo last) & echo first) &")).await;
