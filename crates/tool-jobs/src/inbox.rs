@@ -41,6 +41,10 @@ impl Input {
 /// A notice that is still queued when a turn ends opens the next turn, and spends a wake just as if
 /// it had come a moment later. Otherwise quick jobs could keep a slow model going for ever.
 ///
+/// A host that does not run the loop, such as an MCP server, can only push text that may be
+/// dropped. It calls [`next_wake`](Self::next_wake), [`refill`](Self::refill) and
+/// [`take_notices`](Self::take_notices) instead.
+///
 /// ```
 /// # #[tokio::main(flavor = "current_thread")]
 /// # async fn main() {
@@ -64,6 +68,8 @@ struct State {
     queue: Vec<Input>,
     /// A wake was spent on a turn that the loop has not taken up yet.
     is_woken: bool,
+    /// Notices that were shown by a route that may have dropped them. They wake nobody again.
+    pushed: Vec<Notice>,
 }
 
 impl State {
@@ -94,6 +100,7 @@ impl State {
 
     fn take(&mut self) -> Vec<Input> {
         let mut inputs = std::mem::take(&mut self.queue);
+        inputs.splice(..0, self.pushed.drain(..).map(Input::Notice));
         inputs.retain(|input| match input {
             Input::Human(_) => {
                 self.activity.refill();
@@ -114,6 +121,26 @@ impl State {
             let inputs = self.take();
             if !inputs.is_empty() {
                 return Some(inputs);
+            }
+        }
+        None
+    }
+
+    /// Moves the queued notices to `pushed`, and returns them.
+    fn push(&mut self) -> Vec<Notice> {
+        let notices = Vec::from_iter(self.notices().cloned());
+        self.queue.retain(|input| input.as_notice().is_none());
+        self.pushed.extend_from_slice(&notices);
+        notices
+    }
+
+    fn try_next_wake(&mut self) -> Option<Vec<Notice>> {
+        // As above, the notice that spent the wake can be withdrawn before it is pushed.
+        while self.end_turn() && self.is_woken {
+            let notices = self.push();
+            if !notices.is_empty() {
+                self.is_woken = false;
+                return Some(notices);
             }
         }
         None
@@ -157,6 +184,60 @@ impl Inbox {
             self.changed.notify_waiters();
         }
         inputs
+    }
+
+    /// Ends the turn, waits until notices can open another, and spends a wake. Cancel safe.
+    ///
+    /// The notices stay pending until they are [taken](Self::take_notices) or their jobs are read,
+    /// but they wake nobody again.
+    ///
+    /// ```
+    /// # use jobs::{JobKind, JobRegistryExt, JobSpec, Outcome};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> jobs::Result<()> {
+    /// # let (jobs, agent) = (jobs_local::LocalRegistry::shared(), jobs::AgentId::new("main"));
+    /// # let _tools = tool_jobs::Toolbox::attach(jobs.clone(), Default::default())?;
+    /// # let inbox = tool_jobs::Inbox::new(&agent);
+    /// # let _owner = jobs.register_owner(inbox.clone()).await?;
+    /// let spec = JobSpec::new(JobKind::SUBAGENT, "review").owned_by(&agent);
+    /// let id = jobs.spawn(spec, |_, _| async { Ok(Outcome::completed()) }).await?;
+    ///
+    /// assert_eq!(inbox.next_wake().await[0].job, id);
+    /// assert!(inbox.refill().is_empty(), "it was pushed already");
+    /// assert!(inbox.take_notices(10).is_empty(), "it does not fit");
+    /// assert_eq!(inbox.take_notices(1000)[0].job, id);
+    /// assert!(inbox.take_notices(1000).is_empty());
+    /// # Ok(()) }
+    /// ```
+    pub async fn next_wake(&self) -> Vec<Notice> {
+        self.wait_for(|| self.state.lock().try_next_wake()).await
+    }
+
+    /// Refills the wake budget for human input that reached the model by another way. Returns the
+    /// notices to push along with it, which stay pending as those of a [wake](Self::next_wake) do.
+    pub fn refill(&self) -> Vec<Notice> {
+        let mut state = self.state.lock();
+        state.activity.refill();
+        state.push()
+    }
+
+    /// Takes the oldest pending notices, pushed or not, whose texts together fit in `max_bytes`.
+    pub fn take_notices(&self, mut max_bytes: usize) -> Vec<Notice> {
+        let mut taken = Vec::new();
+        let mut stays = |notice: &Notice| match max_bytes.checked_sub(notice.text.len()) {
+            None => !notice.is_withdrawn(),
+            Some(rest) => {
+                if notice.report() {
+                    max_bytes = rest;
+                    taken.push(notice.clone());
+                }
+                false
+            }
+        };
+        let mut state = self.state.lock();
+        state.pushed.retain(&mut stays);
+        state.queue.retain(|input| input.as_notice().is_none_or(&mut stays));
+        taken
     }
 
     /// Whether the agent is between turns.
