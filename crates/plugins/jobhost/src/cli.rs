@@ -65,6 +65,9 @@ pub(crate) enum Command {
     },
     #[command(flatten)]
     Operator(operator::Command),
+    /// Tell `jobhost mcp` about its client's turns; run this from the client's hooks
+    #[command(subcommand)]
+    Hook(crate::wake::hook::Hook),
     /// Print a completion script for a shell
     ///
     /// For bash, put `source <(jobhost completions bash)` in ~/.bashrc.

@@ -74,7 +74,8 @@ impl Host {
             Session::all(&state_dir).await;
         }
         let info = Mutex::new(info);
-        let service = Arc::new(Service { info, operator: Arc::clone(&operator) });
+        let service =
+            Arc::new(Service { info, operator: Arc::clone(&operator), waker: Default::default() });
         // Some sandboxes and shared folders allow no sockets, and jobs can run without one.
         let control = Control::listen(&state_dir, Arc::clone(&service))
             .inspect_err(|error| {

@@ -13,6 +13,7 @@ mod settings;
 mod signals;
 mod state_dir;
 mod stdout;
+mod wake;
 
 use std::process::ExitCode;
 
@@ -39,6 +40,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Run { commands } => run::run(settings, commands).await,
             Command::Mcp { session } => mcp::serve(settings, session).await,
             Command::End { name } => session::end(&name, &settings).await,
+            Command::Hook(hook) => wake::hook::run(hook).await,
             Command::Operator(command) => operator::run(command).await,
             Command::Completions { shell } => cli::print_completions(shell),
         }

@@ -15,6 +15,7 @@ pub(crate) struct Settings {
     pub(crate) tools: tool_jobs::Config,
     pub(crate) process: jobs_process::Config,
     pub(crate) subagent: tool_subagent::Config,
+    pub(crate) wake: crate::wake::Config,
 }
 
 impl Settings {
@@ -31,6 +32,7 @@ impl Settings {
             tools: file.part(tool_jobs::Config::validate)?,
             process: file.part(|_| Ok(()))?,
             subagent: file.part(tool_subagent::Config::validate)?,
+            wake: file.part(crate::wake::Config::validate)?,
         };
         file.refuse_unknown_keys()?;
         Ok(settings)
@@ -123,6 +125,9 @@ mod tests {
             ("agent_command", "'my-agent -p'"),
             ("agent_command", "['']"),
             ("subagent_idle_ms", "0"),
+            ("wake_command", "['sh', '-c', 'echo {message}']"),
+            ("wake_command", "['{message}']"),
+            ("wake_channel", "true\nwake_command = ['true']"),
         ];
         for (key, value) in wrong {
             let text = format!("# settings\nkill_grace_ms = 1\n{key} = {value}\n");

@@ -24,6 +24,11 @@ impl Remote {
         Self { socket }
     }
 
+    /// The host's process. The kernel answers this, so it works for a suspended host too.
+    pub(crate) async fn pid(&self) -> Option<u32> {
+        sockets::connect(&self.socket).await.ok()?.peer_cred().ok()?.pid()?.try_into().ok()
+    }
+
     /// `T` is the type that the request's variant names.
     pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         self.send(request).await?.next().await

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
@@ -17,6 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::sockets::{self, SocketFile};
 use super::wire::{self, ChunkHead, HostInfo, Refusal, Request};
+use crate::wake::Waker;
 
 /// More wait in the kernel's queue, so observers cannot use up the descriptors that jobs need.
 const MAX_CONNECTIONS: u32 = 256;
@@ -29,6 +30,8 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 pub(crate) struct Service {
     pub(crate) info: Mutex<HostInfo>,
     pub(crate) operator: Arc<dyn JobOperator>,
+    /// Set where an MCP client drives the host.
+    pub(crate) waker: OnceLock<Arc<Waker>>,
 }
 
 impl Service {
@@ -64,6 +67,10 @@ impl Service {
             Request::Kill { id, reason } => {
                 encode(self.operator.kill(id, reason.as_deref()).await? == Kill::Requested)
             }
+            Request::Hook(report) => match self.waker.get() {
+                Some(waker) => encode(waker.hear(report).await),
+                None => encode(None::<String>),
+            },
         }
     }
 }

@@ -23,6 +23,8 @@ pub(crate) enum Request {
     Watch { id: JobId, output_past: Option<u64> },
     /// `bool`: whether the job was still live.
     Kill { id: JobId, reason: Option<String> },
+    /// `Option<String>`: what the client's hook should tell the model.
+    Hook(crate::wake::Report),
 }
 
 /// What tells one host from another.

@@ -1,9 +1,11 @@
 //! `jobhost mcp`
 
+mod clients;
 mod replies;
 mod server;
 mod stdio;
 
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -11,20 +13,34 @@ use anyhow::Result;
 use rmcp::ServiceExt;
 use tokio_util::sync::CancellationToken;
 
+use self::clients::Channel;
 use self::server::Server;
 use self::stdio::Stdio;
 use crate::host::Host;
 use crate::settings::Settings;
 use crate::signals;
+use crate::wake::{Route, WakeCommand, Waker};
 
 pub(crate) async fn serve(settings: Settings, session: Option<String>) -> Result<ExitCode> {
     let termination = signals::termination()?;
+    let command = WakeCommand::new(&settings.wake.wake_command, &settings.process);
+    let has_channel = settings.wake.wake_channel;
     let host = Arc::new(Host::start(settings, session).await?);
+    let waker = host.service.waker.get_or_init(|| Waker::new(Arc::clone(&host.inbox)));
     let end_of_input = CancellationToken::new();
     let serving = async {
-        let service =
-            Server::new(Arc::clone(&host)).serve(Stdio::new(end_of_input.clone())).await?;
-        service.waiting().await?;
+        let server = Server::new(Arc::clone(&host), Arc::clone(waker), has_channel);
+        let service = server.serve(Stdio::new(end_of_input.clone())).await?;
+        let channel = Channel(service.peer().clone());
+        let command = command.as_ref().map(|command| command as &dyn Route);
+        let waking = waker.run(command.or(has_channel.then_some(&channel)));
+        let mut waiting = pin!(service.waiting());
+        tokio::select! {
+            biased;
+            () = end_of_input.cancelled() => waiting.await?,
+            quit = &mut waiting => quit?,
+            never = waking => never,
+        };
         anyhow::Ok(())
     };
     // The service lingers to answer calls under way. Ending the jobs is what ends those calls.

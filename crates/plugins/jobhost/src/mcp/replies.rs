@@ -8,15 +8,16 @@ use std::time::Duration;
 
 use rmcp::model::RequestId;
 use tokio::time::Instant;
+use tool_jobs::Inbox;
 
-const MAX_REMEMBERED: usize = 16;
+const MAX_REMEMBERED: usize = 64;
 /// A later cancellation cannot have crossed the reply. Some clients cancel calls that are long over.
 const CROSSING_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Replies {
     recent: VecDeque<Sent>,
-    unheard: Vec<String>,
+    unheard: VecDeque<String>,
 }
 
 struct Sent {
@@ -27,20 +28,30 @@ struct Sent {
 }
 
 impl Replies {
-    /// The text blocks of a reply: the result, then whatever else the model has yet to hear.
+    /// The text blocks of a reply: the result, then whatever else the model has yet to hear. A
+    /// client drops the blocks past `max_bytes`, so those wait for a shorter result.
     pub(super) fn compose(
         &mut self,
-        request: RequestId,
-        tool: &str,
         result: String,
-        notices: impl Iterator<Item = String>,
+        inbox: &Inbox,
+        max_bytes: usize,
     ) -> Vec<String> {
-        let texts =
-            Vec::from_iter([result].into_iter().chain(self.unheard.drain(..)).chain(notices));
-        self.recent.truncate(MAX_REMEMBERED - 1);
-        let (at, tool) = (Instant::now(), tool.to_owned());
-        self.recent.push_front(Sent { request, at, tool, texts: texts.clone() });
+        let mut room = max_bytes.saturating_sub(result.len());
+        let mut texts = vec![result];
+        // A saved result may never fit, and then goes where most of the room is free.
+        while let Some(text) =
+            self.unheard.pop_front_if(|text| text.len().min(max_bytes / 2) <= room)
+        {
+            room = room.saturating_sub(text.len());
+            texts.push(text);
+        }
+        texts.extend(inbox.take_notices(room).into_iter().map(|notice| notice.text));
         texts
+    }
+
+    pub(super) fn sent(&mut self, request: RequestId, tool: &str, texts: Vec<String>) {
+        self.recent.truncate(MAX_REMEMBERED - 1);
+        self.recent.push_front(Sent { request, at: Instant::now(), tool: tool.into(), texts });
     }
 
     pub(super) fn cancelled(&mut self, request: &RequestId) {

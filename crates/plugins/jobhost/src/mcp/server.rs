@@ -1,5 +1,6 @@
 //! The tools, in MCP's terms.
 
+use std::borrow::Cow;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,35 +8,60 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
-    ContentBlock, Implementation, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    ContentBlock, DiscoverRequestMethod, DiscoverResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ServerCapabilities,
+    ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tool_jobs::{Definition, Effect};
 
+use super::clients::{self, Channel, Limits};
 use super::replies::Replies;
 use crate::host::Host;
+use crate::wake::Waker;
 
 /// Clients that reset their timeout on progress then let a long wait run its course.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) struct Server {
     host: Arc<Host>,
+    waker: Arc<Waker>,
+    has_channel: bool,
     replies: Mutex<Replies>,
 }
 
 impl Server {
-    pub(super) fn new(host: Arc<Host>) -> Self {
-        Self { host, replies: Mutex::default() }
+    pub(super) fn new(host: Arc<Host>, waker: Arc<Waker>, has_channel: bool) -> Self {
+        Self { host, waker, has_channel, replies: Mutex::default() }
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.experimental = self.has_channel.then(Channel::capability);
+        ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("jobhost", env!("CARGO_PKG_VERSION")))
             .with_instructions(self.host.tools.prompt())
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        // Later revisions have no notifications that the client did not ask for.
+        let with_channel = ProtocolVersion::known_up_to(&ProtocolVersion::V_2025_11_25);
+        if self.has_channel { with_channel } else { ProtocolVersion::KNOWN_VERSIONS }.into()
+    }
+
+    async fn discover(
+        &self,
+        context: RequestContext<RoleServer>,
+    ) -> Result<DiscoverResult, ErrorData> {
+        if clients::would_share_us(&context.meta) {
+            // As a server of an earlier revision answers, so the client falls back to one.
+            return Err(ErrorData::method_not_found::<DiscoverRequestMethod>());
+        }
+        let versions = self.supported_protocol_versions().into_owned();
+        Ok(DiscoverResult::from_server_info(versions, self.get_info()))
     }
 
     async fn list_tools(
@@ -52,16 +78,22 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         self.host.service.name_client(|| Some(context.client_info()?.name));
-        let call = pin!(self.host.call(&request.name, request.arguments.into()));
+        let _busy = self.waker.begin_call(clients::conversation(&context.meta));
+        let limits = Limits::of(self.host.service.info.lock().client.as_deref());
+        let mut arguments = request.arguments.into();
+        limits.shorten_wait(&mut arguments);
+        let call = pin!(self.host.call(&request.name, arguments));
         let reply = tokio::select! {
             biased;
-            () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
+            // This is never sent. An error would be logged as a warning.
+            () = context.ct.cancelled() => return Ok(CallToolResult::error(Vec::new()).into()),
             reply = call => reply,
             never = report_progress(&context) => never,
         };
         let is_error = reply.is_error();
-        let notices = self.host.inbox.next_step().into_iter().map(|input| input.text().to_owned());
-        let texts = self.replies.lock().compose(context.id, &request.name, reply.text, notices);
+        let mut replies = self.replies.lock();
+        let texts = replies.compose(reply.text, &self.host.inbox, limits.result_bytes);
+        replies.sent(context.id, &request.name, texts.clone());
         // No structured content: some clients would show the model that alone, without the notices.
         let blocks = texts.into_iter().map(ContentBlock::text).collect();
         Ok(if is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }

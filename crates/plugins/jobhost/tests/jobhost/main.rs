@@ -4,6 +4,7 @@
 
 mod cli;
 mod control;
+mod mcp;
 mod operator;
 mod run;
 mod session;
@@ -11,3 +12,4 @@ mod subagent;
 mod support;
 mod terminals;
 mod top;
+mod wake;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{PATIENCE, Process};
+use super::{PATIENCE, Process, Scratch};
 
 pub(crate) struct Client {
     pub(crate) process: Process,
@@ -19,12 +19,16 @@ pub(crate) struct Client {
 impl Client {
     /// Starts the server, and shakes hands.
     pub(crate) fn connect(command: &mut Command) -> Self {
+        Self::connect_as("test-client", command)
+    }
+
+    pub(crate) fn connect_as(name: &str, command: &mut Command) -> Self {
         let process = Process::spawn(command);
         let mut client = Self { process, notices: Vec::new(), unclaimed: Vec::new(), last_id: 0 };
         let hello = json!({
             "protocolVersion": "2025-11-25",
             "capabilities": {},
-            "clientInfo": { "name": "test-client", "version": "0" },
+            "clientInfo": { "name": name, "version": "0" },
         });
         let id = client.request("initialize", hello);
         client.response(id);
@@ -85,6 +89,16 @@ impl Client {
         let reply = self.call("bash", json!({ "command": command, "run_in_background": true }));
         let id = reply.strip_prefix("started background job ").unwrap().split_whitespace().next();
         id.unwrap().to_owned()
+    }
+
+    /// Runs a job to its end with no call for its notice to ride on, and returns its id.
+    #[track_caller]
+    pub(crate) fn leave_notice(&mut self, scratch: &Scratch) -> String {
+        let job = self.start("until rm gate 2>/dev/null; do sleep 0.01; done");
+        scratch.write("gate", "");
+        let ls = || scratch.cli(&["ls", "--json"]).success();
+        super::eventually("the job to end", || (!ls().contains(r#""running""#)).then_some(()));
+        job
     }
 
     /// Waits for a job's ending, and reads it.
