@@ -1,0 +1,102 @@
+"""A model endpoint on loopback that a test answers by hand, in Anthropic's format or OpenAI's."""
+
+import json
+import queue
+import threading
+import uuid
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+Answer = str | tuple[str, Json]
+"""Text that ends the turn, or a call to one of jobhost's tools."""
+
+PATIENCE = 120
+
+
+@dataclass
+class Step:
+    """One request to the model."""
+
+    body: Json
+    answers: queue.Queue[Answer] = field(default_factory=queue.Queue)
+
+    @property
+    def news(self) -> str:
+        """What the model is sent after its own last words, as JSON."""
+        items = self.body.get("messages") or self.body["input"]
+        own = [at for at, item in enumerate(items) if item.get("role") == "assistant" or "arguments" in item]
+        return json.dumps(items[own[-1] + 1 if own else 0 :])
+
+
+class Model(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.steps: queue.Queue[Step] = queue.Queue()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def listen(self) -> str:
+        """Waits for a request, and returns its news."""
+        self.step = self.steps.get(timeout=PATIENCE)
+        return self.step.news
+
+    def call(self, tool: str, **arguments: object) -> str:
+        self.step.answers.put((tool, arguments))
+        return self.listen()
+
+    def end_turn(self) -> None:
+        self.step.answers.put("That is all.")
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Model
+
+    def do_POST(self) -> None:
+        step = Step(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        answer: Answer = "A title"
+        if "job_output" in json.dumps(step.body.get("tools")):
+            self.server.steps.put(step)
+            answer = step.answers.get()
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for event in (anthropic if "messages" in step.body else openai)(answer, uuid.uuid4().hex):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def anthropic(answer: Answer, name: str) -> list[Json]:
+    block: Json
+    if isinstance(answer, str):
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}, "end_turn"
+    else:
+        block = {"type": "tool_use", "id": f"toolu_{name}", "name": f"mcp__jobs__{answer[0]}", "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer[1])}, "tool_use"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": name, "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def openai(answer: Answer, name: str) -> list[Json]:
+    item: Json
+    if isinstance(answer, str):
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
+    else:
+        item = {"type": "function_call", "call_id": name, "namespace": "mcp__jobs", "name": answer[0]}
+        item["arguments"] = json.dumps(answer[1])
+    return [
+        {"type": "response.created", "response": {"id": name}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": name}},
+    ]
