@@ -76,7 +76,7 @@ pub(crate) async fn run(hook: Hook) -> Result<ExitCode> {
     let event = match hook {
         Hook::TurnStart => Event::Prompt { author: payload.author(), starts_turn: true },
         Hook::Prompt => Event::Prompt { author: payload.author(), starts_turn: false },
-        Hook::TurnEnd { wait } => Event::TurnEnd { waits: wait },
+        Hook::TurnEnd { wait } => Event::TurnEnd { waits: wait && !lineage::is_under_print_mode() },
     };
     let report = Report { conversation: payload.session_id, event };
     let sockets = control::live_sockets(&state_dir::open()?).await?;

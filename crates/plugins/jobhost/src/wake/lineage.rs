@@ -13,6 +13,26 @@ pub(super) fn shares_our_client(host: u32) -> bool {
     up_to_client(host).last().is_some_and(|client| ours.contains(client))
 }
 
+/// Whether our client is a Claude Code that answers one prompt and exits. That runs an
+/// `asyncRewake` hook in the foreground, so a hook that waited would hang it.
+pub(super) fn is_under_print_mode() -> bool {
+    let (Some(_), Some(client)) =
+        (std::env::var_os("CLAUDECODE"), up_to_client(std::process::id()).pop())
+    else {
+        return false;
+    };
+    let command = fs::read(format!("/proc/{client}/cmdline")).unwrap_or_default();
+    let stdout = fs::read_link(format!("/proc/{client}/fd/1")).unwrap_or_default();
+    is_print_mode(&String::from_utf8_lossy(&command), &stdout.to_string_lossy())
+}
+
+fn is_print_mode(command: &str, stdout: &str) -> bool {
+    let is_print = |arg: &str| matches!(arg, "--print" | "-p" | "-cp" | "-pc");
+    let is_terminal = stdout.starts_with("/dev/pts/") || stdout.starts_with("/dev/tty");
+    let takes_more_prompts = command.replace('=', "\0").contains("\0--input-format\0stream-json");
+    (command.split('\0').any(is_print) || !is_terminal) && !takes_more_prompts
+}
+
 /// A process's wrappers, and then its client.
 fn up_to_client(pid: u32) -> Vec<u32> {
     let own = stdin(pid);
@@ -30,4 +50,17 @@ fn parent(pid: u32) -> Option<u32> {
     let after_name = stat.rsplit(|&byte| byte == b')').next()?;
     let parent = str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?.parse().ok()?;
     (parent != 0).then_some(parent)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn print_mode_is_told_from_a_conversation() {
+        assert!(is_print_mode("claude\0-p\0hi\0", "/dev/pts/1"));
+        assert!(is_print_mode("claude\0hi\0", "pipe:[7]"));
+        assert!(!is_print_mode("claude\0what does -p do\0", "/dev/pts/1"));
+        assert!(!is_print_mode("claude\0-p\0--input-format=stream-json\0", "socket:[7]"));
+    }
 }
