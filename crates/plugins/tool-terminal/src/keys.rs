@@ -1,6 +1,8 @@
 //! Text as keystrokes, in pieces that a program gets whole.
 
-use jobs_process::Pty;
+use std::io;
+
+use jobs_process::{InputMode, Pty};
 
 const ENTER: char = '\r';
 /// Ctrl-C, Ctrl-Z and Ctrl-\, and Ctrl-Q, which resumes output. They are meant for a busy program.
@@ -8,6 +10,8 @@ const URGENT: [char; 4] = ['\x03', '\x1a', '\x1c', '\x11'];
 const END_OF_INPUT: char = '\x04';
 /// Erase, Ctrl-U, Ctrl-W, Ctrl-V, Ctrl-R and Ctrl-S, which add nothing to a line.
 const EDITING: [char; 6] = ['\x7f', '\x15', '\x17', '\x16', '\x12', '\x13'];
+const LINE_TOO_LONG: &str =
+    "a line is too long for a terminal whose end-of-file key is turned off; send shorter lines";
 
 pub(crate) struct Keys {
     text: String,
@@ -44,13 +48,13 @@ impl Keys {
 
     /// Takes keys up to the next one that the program acts on, after which another may be reading.
     ///
-    /// `line_bytes` counts the unfinished line. See [`InputMode`](jobs_process::InputMode) for `push_key`.
+    /// `line_bytes` counts the unfinished line.
     pub(crate) fn next_piece(
         &mut self,
-        push_key: Option<u8>,
+        mode: InputMode,
         takes_pastes: bool,
         line_bytes: &mut usize,
-    ) -> Vec<u8> {
+    ) -> io::Result<Vec<u8>> {
         let rest = &self.text[self.typed..];
         let room = Pty::MAX_LINE_BYTES.saturating_sub(*line_bytes).max(1);
         let most = &rest[..rest.ceil_char_boundary(room)];
@@ -59,22 +63,24 @@ impl Keys {
             Some(index) => most[..=index].split_at(index),
             None => (most, ""),
         };
-        self.typed += text.len() + action.len();
-        *line_bytes =
-            if push_key.is_some() && action.is_empty() { *line_bytes + text.len() } else { 0 };
-
         let is_plain = |key: char| key == '\t' || !key.is_control();
         // Typed, a tab would ask for completions. That can only be meant in a line left unfinished.
-        if takes_pastes && text.contains('\t') && text.chars().all(is_plain) && rest.contains(ENTER)
-        {
-            return ["\x1b[200~", text, "\x1b[201~", action].concat().into();
-        }
-        let mut piece = [text, action].concat().into_bytes();
+        let is_paste = takes_pastes
+            && text.contains('\t')
+            && text.chars().all(is_plain)
+            && rest.contains(ENTER);
+        let (open, close) = if is_paste { ("\x1b[200~", "\x1b[201~") } else { ("", "") };
+        let mut piece = [open, text, close, action].concat().into_bytes();
+
+        let mut held =
+            if mode.gathers_lines && action.is_empty() { *line_bytes + piece.len() } else { 0 };
         // After an editing key the line may be empty, and a push would then end the input.
-        if *line_bytes >= Pty::MAX_LINE_BYTES && !text.ends_with(EDITING) {
-            piece.extend(push_key);
-            *line_bytes = 0;
+        if held >= Pty::MAX_LINE_BYTES && !text.ends_with(EDITING) {
+            piece.push(mode.push_key.ok_or_else(|| io::Error::other(LINE_TOO_LONG))?);
+            held = 0;
         }
-        piece
+        *line_bytes = held;
+        self.typed += text.len() + action.len();
+        Ok(piece)
     }
 }

@@ -71,7 +71,7 @@ impl Terminal {
                 Demand::Unknown if is_mid_text && !mode.echoes => true,
                 Demand::Listening | Demand::Unknown => look.steady.max(look.silent) >= QUIET,
                 Demand::Blocked | Demand::Working => {
-                    mode.push_key.is_none() && look.steady >= NEVER_BLOCKS
+                    !mode.gathers_lines && look.steady >= NEVER_BLOCKS
                 }
             };
             if !is_ready {

@@ -66,7 +66,7 @@ impl Sending {
         let outcome = tokio::select! {
             biased;
             closed = relay.until_closed() => self.tell_of(closed?, cancel).await?,
-            outcome = self.converse(&mut keys, cancel) => outcome?,
+            outcome = self.converse(&mut keys, cancel) => outcome.unwrap_or_else(Outcome::failed),
         };
         relay.finish().await?;
         Ok(keys.shortfall().into_iter().fold(outcome, Outcome::with_detail))
@@ -98,10 +98,10 @@ impl Sending {
             } else {
                 terminal.ready(keys.has_begun(), on_delay).await?;
             }
-            let push_key = terminal.pty.input_mode()?.push_key;
+            let mode = terminal.pty.input_mode()?;
             let takes_pastes = terminal.display.lock().screen.takes_pastes();
             let piece =
-                keys.next_piece(push_key, takes_pastes, &mut terminal.keyboard.lock().line_bytes);
+                keys.next_piece(mode, takes_pastes, &mut terminal.keyboard.lock().line_bytes)?;
             terminal.keyboard.lock().typed_at = Instant::now();
             terminal.pty.write(&piece).await?;
         }

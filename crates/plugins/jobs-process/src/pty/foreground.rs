@@ -40,13 +40,15 @@ impl Session {
         let mut threads = Vec::new();
         let mut pending = Vec::from_iter(self.leader.map(|leader| (leader, false)));
         while let Some((pid, is_below_member)) = pending.pop() {
-            let is_member = getpgid(Some(pid)) == Ok(group);
+            let is_in_group = || getpgid(Some(pid)) == Ok(group);
+            let is_member = is_in_group();
             if is_below_member && !is_member {
                 // A background job of the shell that has the foreground.
                 continue;
             }
             let Ok(tasks) = tasks_of(pid) else {
-                threads.extend(is_member.then(Thread::hidden));
+                // Asked again, because it may only have ended.
+                threads.extend(is_in_group().then(Thread::hidden));
                 continue;
             };
             for task in tasks {
@@ -73,23 +75,21 @@ fn tasks_of(pid: Pid) -> io::Result<Vec<PathBuf>> {
 fn demand_of(threads: &[Thread]) -> Demand {
     use Activity::*;
     let any = |wanted: &[Activity]| threads.iter().any(|thread| wanted.contains(&thread.activity));
+    // They were seen one after another, and one may have ended or passed work to another meanwhile.
+    let if_still =
+        |demand| if threads.iter().any(Thread::has_stirred) { Demand::Working } else { demand };
     if any(&[Reading, Polling]) {
         if any(&[Running, Listening, Elsewhere, Unknown]) {
             Demand::Listening
-        } else if threads.iter().any(Thread::has_stirred) {
-            // They were seen one after another, and one may have passed work to another meanwhile.
-            Demand::Working
-        } else if any(&[Polling]) {
-            Demand::Polling
         } else {
-            Demand::Waiting
+            if_still(if any(&[Polling]) { Demand::Polling } else { Demand::Waiting })
         }
     } else if any(&[Running]) {
         Demand::Working
     } else if any(&[Listening]) {
         Demand::Listening
     } else if any(&[Unknown]) {
-        Demand::Unknown
+        if_still(Demand::Unknown)
     } else if any(&[Elsewhere]) {
         Demand::Blocked
     } else {

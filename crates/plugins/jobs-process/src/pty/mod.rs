@@ -58,7 +58,9 @@ pub enum Demand {
 pub struct InputMode {
     /// Whether the system shows typed text by itself.
     pub echoes: bool,
-    /// Set while the system gathers input into lines: the key that hands over an unfinished one.
+    /// Whether the system holds input back until a line is complete.
+    pub gathers_lines: bool,
+    /// The key that hands over an unfinished line, usually Ctrl-D, unless it is turned off.
     pub push_key: Option<u8>,
     /// The key that interrupts, usually Ctrl-C.
     pub interrupt_key: u8,
@@ -160,7 +162,9 @@ impl Pty {
         let (modes, keys) = (settings.local_modes, settings.special_codes);
         Ok(InputMode {
             echoes: modes.contains(LocalModes::ECHO),
-            push_key: modes.contains(LocalModes::ICANON).then(|| keys[SpecialCodeIndex::VEOF]),
+            gathers_lines: modes.contains(LocalModes::ICANON),
+            push_key: Some(keys[SpecialCodeIndex::VEOF])
+                .filter(|&key| key != libc::_POSIX_VDISABLE),
             interrupt_key: keys[SpecialCodeIndex::VINTR],
         })
     }

@@ -56,7 +56,7 @@ impl Thread {
 
     /// Whether it has left the sleep in which it was observed, even if only for another.
     pub(super) fn has_stirred(&self) -> bool {
-        Status::of(&self.dir) != self.status
+        self.status.is_some() && Status::of(&self.dir) != self.status
     }
 }
 

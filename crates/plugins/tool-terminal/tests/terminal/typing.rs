@@ -49,6 +49,14 @@ async fn a_line_longer_than_the_system_holds_arrives_whole() {
 }
 
 #[tokio::test]
+async fn a_long_line_that_cannot_be_handed_over_in_parts_is_refused() {
+    let model = Model::running("stty eof undef; cat").await;
+    let reply = model.send(&"x".repeat(5000)).await;
+    assert!(reply.contains("[status: failed, a line is too long"), "{reply}");
+    assert_eq!(model.send("a").await, format!("a\na\n{WAITING}"));
+}
+
+#[tokio::test]
 async fn many_lines_with_tabs_get_through_a_line_editor() {
     let model = Model::at_prompt().await;
     let lines = (0..300).map(|n| format!("\tline {n}\tend\n"));
