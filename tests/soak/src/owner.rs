@@ -204,8 +204,11 @@ impl Instance<'_> {
             }
             2 => self.saw(&jobs.wait(caller, id, MOMENT).await?),
             3 => {
-                if let Some(job) = jobs.wait(caller, id, PATIENCE).now_or_never() {
-                    self.saw(&job?);
+                let mut wait = jobs.wait(caller, id, PATIENCE);
+                match (&mut wait).now_or_never() {
+                    Some(job) => self.saw(&job?),
+                    // The job may end before the wait is dropped.
+                    None => tokio::task::yield_now().await,
                 }
             }
             4 => {

@@ -1,5 +1,7 @@
 //! Going idle against a notice.
 
+use futures_util::FutureExt;
+
 use crate::explore::explore;
 use crate::producer::OnCancel;
 use crate::world::{WAKE_BUDGET, World, notices};
@@ -89,6 +91,24 @@ fn a_notice_that_is_withdrawn_opens_no_turn_and_costs_no_wake() {
         assert!(turn.as_ref().is_none_or(|inputs| inputs.len() == 1));
         world.start(OnCancel::Stop).await.complete();
         assert_eq!(world.inbox.try_next_turn().is_some(), turn.is_none());
+        world.audit().await;
+    });
+}
+
+#[test]
+fn a_notice_is_pushed_at_most_once_and_still_taken_once() {
+    explore(async || {
+        let world = World::new().await;
+        let job = world.start(OnCancel::Stop).await;
+        let (woken_by, with_prompt, mut taken, ()) = race!(
+            world.inbox.next_wake().now_or_never().unwrap_or_default(),
+            world.inbox.refill(),
+            world.inbox.take_notices(usize::MAX),
+            job.complete(),
+        );
+        assert!(woken_by.len() + with_prompt.len() <= 1);
+        taken.extend(world.inbox.take_notices(usize::MAX));
+        assert_eq!(taken.len(), 1);
         world.audit().await;
     });
 }
