@@ -56,7 +56,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         step = Step(json.loads(self.rfile.read(int(self.headers["content-length"]))))
         answer: Answer = "A title"
-        if "job_output" in json.dumps(step.body.get("tools")):
+        # Requests on the side, such as for a title, are not told of the tools.
+        if "job_output" in json.dumps(step.body):
             self.server.steps.put(step)
             answer = step.answers.get()
         self.send_response(200)

@@ -22,7 +22,7 @@ def agent(request: pytest.FixtureRequest) -> Iterator[Agent]:
     with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as home, Model() as model:
         agent = request.param(Path(home), model)
         yield agent
-        for window in agent.tmux("list-sessions", "-F#S").split():
+        for window in agent.tmux("list-sessions", "-F#S:").split():
             print(agent.tmux("capture-pane", "-pt", window).strip())
         for pid in agent.processes():
             with contextlib.suppress(ProcessLookupError):

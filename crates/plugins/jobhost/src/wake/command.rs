@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use jobs::CancellationToken;
 use jobs_process::{Event, Exit, Launcher};
-use tool_jobs::text;
 
 use super::Route;
 use super::config::{CONVERSATION, MESSAGE};
@@ -59,7 +58,7 @@ impl WakeCommand {
         let exit = exit.with_context(|| format!("it was stopped after {TIME_LIMIT:?}"))??;
         let exit = exit.context("it never ran")?;
         let output = String::from_utf8_lossy(&output);
-        ensure!(exit == Exit::Code(0), "{exit}: {}", text::one_line(&output, MAX_COMPLAINT_BYTES));
+        ensure!(exit == Exit::Code(0), "{exit}, after printing {:?}", output.trim());
         Ok(())
     }
 }

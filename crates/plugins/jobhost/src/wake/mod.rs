@@ -72,6 +72,7 @@ pub(crate) struct Waker {
 
 #[derive(Default)]
 struct State {
+    has_route: bool,
     /// The conversation that tool calls name, if they do.
     calling: Option<String>,
     /// The conversation that hooks last named.
@@ -84,6 +85,24 @@ struct State {
     /// Pushed, and not yet seen to come back as a prompt.
     unconfirmed: Vec<Notice>,
     waiting_hook: Option<oneshot::Sender<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Readiness {
+    Now,
+    At(Instant),
+    /// The client is busy, or there is no way to reach it.
+    No,
+}
+
+impl State {
+    fn readiness(&self) -> Readiness {
+        let is_busy = self.is_in_turn.unwrap_or(self.calls > 0);
+        if is_busy || !(self.has_route || self.waiting_hook.is_some()) {
+            return Readiness::No;
+        }
+        self.pushed_at.map_or(Readiness::Now, |at| Readiness::At(at + PUSH_PATIENCE))
+    }
 }
 
 /// A tool call under way. Its result will carry the notices, so nobody need be woken.
@@ -159,27 +178,23 @@ impl Waker {
 
     /// Pushes each wake through a waiting hook, or else by `route`.
     pub(crate) async fn run<Never>(&self, route: Option<&dyn Route>) -> Never {
+        self.state.lock().has_route = route.is_some();
         loop {
             tokio::select! {
                 biased;
                 () = self.changed.notified() => {}
-                notices = self.next_wake(route.is_some()) => self.push(notices, route).await,
+                notices = self.next_wake() => self.push(notices, route).await,
             }
         }
     }
 
-    /// Goes by the state as it is now.
-    async fn next_wake(&self, has_route: bool) -> Vec<Notice> {
-        let (can_wake, pushed_at) = {
-            let state = self.state.lock();
-            let is_idle = !state.is_in_turn.unwrap_or(state.calls > 0);
-            (is_idle && (has_route || state.waiting_hook.is_some()), state.pushed_at)
-        };
-        if !can_wake {
-            return std::future::pending().await;
-        }
-        if let Some(pushed_at) = pushed_at {
-            tokio::time::sleep_until(pushed_at + PUSH_PATIENCE).await;
+    /// Goes by the readiness as it is now.
+    async fn next_wake(&self) -> Vec<Notice> {
+        let readiness = self.state.lock().readiness();
+        match readiness {
+            Readiness::Now => {}
+            Readiness::At(time) => tokio::time::sleep_until(time).await,
+            Readiness::No => std::future::pending().await,
         }
         self.inbox.next_wake().await
     }
@@ -201,8 +216,12 @@ impl Waker {
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let result = change(&mut self.state.lock());
-        self.changed.notify_one();
+        let mut state = self.state.lock();
+        let before = state.readiness();
+        let result = change(&mut state);
+        if state.readiness() != before {
+            self.changed.notify_one();
+        }
         result
     }
 }
