@@ -63,3 +63,23 @@ impl Replies {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_prompt_cancellation_saves_a_reply_which_then_waits_for_room() {
+        let (mut replies, inbox) = (Replies::default(), Inbox::new(&jobs::AgentId::new("main")));
+        let [old, crossed] = [1, 2].map(RequestId::Number);
+        replies.sent(old.clone(), "bash", vec!["old".into()]);
+        tokio::time::advance(CROSSING_TIME).await;
+        replies.sent(crossed.clone(), "bash", vec!["crossed".repeat(100)]);
+        replies.cancelled(&old);
+        replies.cancelled(&crossed);
+
+        assert_eq!(replies.compose("long".repeat(20), &inbox, 100).len(), 1);
+        let [_, saved] = &replies.compose("short".into(), &inbox, 100)[..] else { panic!() };
+        assert!(saved.ends_with("crossed"));
+    }
+}
