@@ -57,6 +57,20 @@ pub(crate) enum Command {
         /// Let shell jobs outlive this host, for the next one with the same name to find
         #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
         session: Option<String>,
+        /// Let shell commands name a queue of this Temporal server, to run on other machines
+        #[arg(long, value_name = "ADDRESS")]
+        temporal: Option<String>,
+    },
+    /// Run the commands that hosts send to a queue
+    ///
+    /// Whoever can reach the Temporal namespace can run anything here, as this user.
+    Worker {
+        /// The Temporal server, as host:port. TLS and API keys come from the TEMPORAL_* variables
+        #[arg(long, value_name = "ADDRESS")]
+        temporal: String,
+        /// The name that commands give as their `queue`
+        #[arg(long)]
+        queue: String,
     },
     /// Stop a named session's jobs, and delete its data
     End {

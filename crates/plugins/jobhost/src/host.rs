@@ -13,6 +13,7 @@ use tool_shell::Shell;
 use tool_subagent::{Cli, Subagent};
 
 use crate::control::{Control, HostInfo, Service};
+use crate::remote::Remote;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::{logging, state_dir};
@@ -29,15 +30,19 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) async fn start(mut settings: Settings, name: Option<String>) -> Result<Self> {
+    pub(crate) async fn start(
+        mut settings: Settings,
+        name: Option<String>,
+        temporal: Option<String>,
+    ) -> Result<Self> {
         let state_dir = state_dir::open()?;
         settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
-        settings.process.withhold_env.push("JOBHOST_*".into());
+        let remote = temporal.as_ref().map(|at| Remote::new(at, &mut settings)).transpose()?;
 
         let named = name.as_ref().map(|name| (name, Session::named(&state_dir, name)));
         let (jobs, operator, durable): (Arc<dyn JobRegistry>, _, _) = match &named {
             Some((name, session)) => {
-                let backend = Arc::new(session.open(name, Session::options(&settings)).await?);
+                let backend = Arc::new(session.open(name, &mut settings, temporal).await?);
                 (backend.clone(), backend.operator(), Some(backend))
             }
             None => {
@@ -49,13 +54,15 @@ impl Host {
         logging::log_jobs(&*jobs);
 
         let mut tools = Toolbox::attach(Arc::clone(&jobs), settings.tools)?;
-        let launcher = Launcher::new(settings.process);
-        tools.add(Shell::bash(launcher.clone()));
+        let launcher = launcher(settings.process);
+        for shell in shells(&launcher) {
+            match &remote {
+                Some(remote) => remote.add_shell(&mut tools, shell),
+                None => _ = tools.add(shell),
+            }
+        }
         if let Some(agent) = Cli::configured(&launcher, &settings.subagent) {
             tools.add(Subagent::new(agent, &settings.subagent)?);
-        }
-        if let Some(pwsh) = Shell::pwsh(launcher.clone()) {
-            tools.add(pwsh);
         }
         tool_terminal::add_tools(&mut tools, launcher.clone())?;
 
@@ -97,4 +104,14 @@ impl Host {
         }
         Ok(())
     }
+}
+
+pub(crate) fn launcher(mut config: jobs_process::Config) -> Launcher {
+    config.withhold_env.push("JOBHOST_*".into());
+    Launcher::new(config)
+}
+
+/// The shells that this machine has.
+pub(crate) fn shells(launcher: &Launcher) -> Vec<Shell> {
+    [Shell::bash(launcher.clone())].into_iter().chain(Shell::pwsh(launcher.clone())).collect()
 }

@@ -16,6 +16,7 @@ pub(crate) fn init(level: LevelFilter) {
         Targets::new().with_default(level).with_target("rmcp", level.min(LevelFilter::WARN));
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
+        .with_ansi(false)
         .with_max_level(level)
         .log_internal_errors(false)
         .finish()

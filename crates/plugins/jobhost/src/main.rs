@@ -7,6 +7,8 @@ mod lines;
 mod logging;
 mod mcp;
 mod operator;
+#[cfg_attr(not(feature = "temporal"), path = "remote/absent.rs")]
+mod remote;
 mod run;
 mod session;
 mod settings;
@@ -20,6 +22,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::cli::{Cli, Command};
+use crate::remote::Remote;
 use crate::settings::Settings;
 
 fn main() -> ExitCode {
@@ -32,15 +35,18 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
-    let settings = cli.config.as_deref().map(Settings::load).transpose()?.unwrap_or_default();
+    let mut settings = cli.config.as_deref().map(Settings::load).transpose()?.unwrap_or_default();
     // One thread: a call is then answered with no hand-off, and the work is in other processes anyway.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         match cli.command {
             Command::Run { commands } => run::run(settings, commands).await,
-            Command::Mcp { session } => mcp::serve(settings, session).await,
-            Command::End { name } => session::end(&name, &settings).await,
             Command::Hook(hook) => wake::hook::run(hook).await,
+            Command::Mcp { session, temporal } => mcp::serve(settings, session, temporal).await,
+            Command::Worker { temporal, queue } => {
+                Remote::new(&temporal, &mut settings)?.work(&queue, settings).await
+            }
+            Command::End { name } => session::end(&name, settings).await,
             Command::Operator(command) => operator::run(command).await,
             Command::Completions { shell } => cli::print_completions(shell),
         }

@@ -14,12 +14,14 @@ use tool_jobs::Inbox;
 use tool_shell::ShellReclaimer;
 
 use crate::control::HostInfo;
+use crate::remote::Remote;
 use crate::settings::Settings;
 use crate::{state_dir, stdout};
 
 /// Twice the longest that its jobs can go unclaimed.
 const KEPT_UNUSED: Duration = Duration::from_secs(14 * 24 * 3600);
 const INFO_FILE: &str = "host.json";
+const TEMPORAL_FILE: &str = "temporal-address";
 
 pub(crate) struct Session {
     dir: PathBuf,
@@ -45,17 +47,30 @@ impl Session {
         sessions
     }
 
-    pub(crate) fn options(settings: &Settings) -> Options {
+    fn options(settings: &Settings) -> Options {
         let mut options = Options::default().reclaim_with(ShellReclaimer);
         (options.limits, options.config) = (settings.registry.clone(), settings.durable.clone());
         options
     }
 
-    pub(crate) async fn open(&self, name: &str, options: Options) -> Result<DurableRegistry> {
-        DurableRegistry::open(&self.dir, options).await.map_err(|error| match error {
-            jobs::Error::Backend(cause) => anyhow!("cannot open session {name:?}: {cause}"),
-            other => other.into(),
-        })
+    /// A session remembers its Temporal server, so that whoever opens it can reach its remote jobs.
+    pub(crate) async fn open(
+        &self,
+        name: &str,
+        settings: &mut Settings,
+        temporal: Option<String>,
+    ) -> Result<DurableRegistry> {
+        let (mut options, memo) = (Self::options(settings), self.dir.join(TEMPORAL_FILE));
+        if let Some(address) = temporal.clone().or_else(|| fs::read_to_string(&memo).ok()) {
+            options = Remote::new(&address, settings)?.reclaim_in(options);
+        }
+        let jobs =
+            DurableRegistry::open(&self.dir, options).await.map_err(|error| match error {
+                jobs::Error::Backend(cause) => anyhow!("cannot open session {name:?}: {cause}"),
+                other => other.into(),
+            })?;
+        temporal.into_iter().try_for_each(|address| fs::write(&memo, address))?;
+        Ok(jobs)
     }
 
     pub(crate) async fn visit(&self) -> jobs::Result<DurableRegistry> {
@@ -76,13 +91,13 @@ impl Session {
 }
 
 /// `jobhost end`
-pub(crate) async fn end(name: &str, settings: &Settings) -> Result<ExitCode> {
+pub(crate) async fn end(name: &str, mut settings: Settings) -> Result<ExitCode> {
     let session = Session::named(&state_dir::open()?, name);
     ensure!(
         session.dir.exists(),
         "there is no session {name:?}; `jobhost ls` shows those with jobs"
     );
-    let jobs = session.open(name, Session::options(settings)).await?;
+    let jobs = session.open(name, &mut settings, None).await?;
     jobs.register_owner(Inbox::new(&AgentId::new(name))).await?.keep();
     let live = jobs.operator().list().await?.iter().filter(|job| !job.status.is_finished()).count();
     jobs.shutdown().await?;

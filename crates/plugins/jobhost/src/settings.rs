@@ -16,6 +16,8 @@ pub(crate) struct Settings {
     pub(crate) process: jobs_process::Config,
     pub(crate) subagent: tool_subagent::Config,
     pub(crate) wake: crate::wake::Config,
+    #[cfg(feature = "temporal")]
+    pub(crate) temporal: jobs_temporal::Config,
 }
 
 impl Settings {
@@ -33,6 +35,8 @@ impl Settings {
             process: file.part(|_| Ok(()))?,
             subagent: file.part(tool_subagent::Config::validate)?,
             wake: file.part(crate::wake::Config::validate)?,
+            #[cfg(feature = "temporal")]
+            temporal: file.part(jobs_temporal::Config::validate)?,
         };
         file.refuse_unknown_keys()?;
         Ok(settings)

@@ -21,11 +21,15 @@ use crate::settings::Settings;
 use crate::signals;
 use crate::wake::{Route, WakeCommand, Waker};
 
-pub(crate) async fn serve(settings: Settings, session: Option<String>) -> Result<ExitCode> {
+pub(crate) async fn serve(
+    settings: Settings,
+    session: Option<String>,
+    temporal: Option<String>,
+) -> Result<ExitCode> {
     let termination = signals::termination()?;
     let command = WakeCommand::new(&settings.wake.wake_command, &settings.process);
     let has_channel = settings.wake.wake_channel;
-    let host = Arc::new(Host::start(settings, session).await?);
+    let host = Arc::new(Host::start(settings, session, temporal).await?);
     let waker = host.service.waker.get_or_init(|| Waker::new(Arc::clone(&host.inbox)));
     let end_of_input = CancellationToken::new();
     let serving = async {

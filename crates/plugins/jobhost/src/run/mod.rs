@@ -32,7 +32,7 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
     let kept = &mut settings.registry.max_finished_jobs_per_owner;
     *kept = slots.saturating_mul(2).max(*kept);
     let (aside, interrupts) = start_aside(Duration::from_millis(settings.process.kill_grace_ms))?;
-    let host = aside.spawn(Host::start(settings, None)).await??;
+    let host = aside.spawn(Host::start(settings, None, None)).await??;
     host.service.name_client(|| Some("jobhost run".into()));
     let result = run_all(&host, commands, slots, interrupts).await;
     if let Some(control) = &host.control {

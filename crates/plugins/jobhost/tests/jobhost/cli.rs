@@ -49,3 +49,10 @@ fn logs_tell_of_jobs_and_never_hold_what_the_model_sent() {
         "{log}"
     );
 }
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn a_build_without_temporal_says_how_to_get_it() {
+    let complaint = Scratch::new().cli(&["mcp", "--temporal", "127.0.0.1:1"]).failure();
+    assert!(complaint.contains("--features temporal"), "{complaint}");
+}

@@ -10,6 +10,8 @@ mod run;
 mod session;
 mod subagent;
 mod support;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod terminals;
 mod top;
 mod wake;

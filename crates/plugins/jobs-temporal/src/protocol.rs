@@ -1,0 +1,93 @@
+//! What hosts and workers tell each other. A change that the other side cannot read needs a new
+//! activity name, which an older worker then refuses.
+
+use std::path::PathBuf;
+
+use jobs::{BoxError, Ending, Outcome};
+use serde::{Deserialize, Serialize};
+use temporalio_common::ActivityDefinition;
+
+use crate::tether;
+
+const MAX_QUEUE_BYTES: usize = 200;
+
+/// The activity that runs a command.
+#[derive(Default)]
+pub(crate) struct RunCommand;
+
+impl ActivityDefinition for RunCommand {
+    type Input = Order;
+    type Output = Reports;
+
+    fn name(&self) -> &str {
+        "jobhost.command.v1"
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    /// The name of the tool.
+    pub(crate) shell: String,
+    /// In base64, so that 1 MiB of any text fits in Temporal's 2 MiB. JSON's escapes might not.
+    pub(crate) command: String,
+    pub(crate) workdir: Option<PathBuf>,
+    /// The session that asked, for the worker's hook.
+    pub(crate) session: String,
+    pub(crate) max_output_bytes: u64,
+    /// Whether a later host may come for the output.
+    pub(crate) is_persisted: bool,
+}
+
+/// A command is one job, or two if it leaves processes running. Each has its own output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Part {
+    Shell,
+    Leftovers,
+}
+
+/// How each part ended, in the order of [`Part`].
+pub(crate) type Reports = Vec<Report>;
+
+/// How a part ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Report {
+    #[serde(with = "EndingDef")]
+    ending: Ending,
+    detail: Option<String>,
+    pub(crate) output_len: u64,
+    pub(crate) has_leftovers: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Ending", rename_all = "lowercase")]
+enum EndingDef {
+    Completed,
+    Killed,
+    Failed,
+}
+
+impl Report {
+    pub(crate) fn outcome(&self) -> Outcome {
+        self.detail.iter().fold(self.ending.into(), Outcome::with_detail)
+    }
+
+    pub(crate) fn with_detail(self, clause: impl Into<String>) -> Self {
+        Self { detail: self.outcome().with_detail(clause).detail, ..self }
+    }
+}
+
+impl From<Outcome> for Report {
+    fn from(Outcome { ending, detail, .. }: Outcome) -> Self {
+        Self { ending, detail, output_len: 0, has_leftovers: false }
+    }
+}
+
+pub(crate) fn check_queue(name: &str) -> Result<(), BoxError> {
+    if !(1..=MAX_QUEUE_BYTES).contains(&name.len()) || name.contains(char::is_control) {
+        return Err(format!("queue must be one line of 1 to {MAX_QUEUE_BYTES} bytes").into());
+    }
+    if name == tether::QUEUE {
+        return Err(format!("queue {name} is reserved; choose another").into());
+    }
+    Ok(())
+}
