@@ -1,5 +1,6 @@
 //! One job's record, and how its changes get out.
 
+use std::num::NonZeroUsize;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -23,7 +24,7 @@ pub(crate) struct Job {
     pub(crate) id: JobId,
     pub(crate) owner: Arc<Owner>,
     label: Arc<str>,
-    output_limit_bytes: Option<usize>,
+    output_limit_bytes: Option<NonZeroUsize>,
     started_at_ms: u64,
     pub(crate) state: Mutex<JobState>,
     /// Fires on settlement, and on output while `is_output_watched`.
@@ -47,8 +48,14 @@ pub(crate) struct JobState {
     /// Nobody waits for its work any more, so its driver must be aborted.
     pub(crate) is_given_up: bool,
     is_output_watched: bool,
-    is_publishing: bool,
+    /// Present only while there are events to deliver, which keeps finished records small.
+    outbox: Option<Box<Outbox>>,
+}
+
+#[derive(Default)]
+struct Outbox {
     events: Vec<(Change, JobView)>,
+    is_being_delivered: bool,
 }
 
 /// What it takes to stop a job.
@@ -70,7 +77,7 @@ impl Job {
             id,
             owner,
             label: Arc::clone(&spec.label),
-            output_limit_bytes: spec.output_limit_bytes,
+            output_limit_bytes: spec.output_limit_bytes.and_then(NonZeroUsize::new),
             started_at_ms: now_ms(),
             state: Mutex::new(JobState {
                 lifecycle: Lifecycle::new(spec.foreground),
@@ -84,8 +91,7 @@ impl Job {
                 is_read: false,
                 is_given_up: false,
                 is_output_watched: false,
-                is_publishing: false,
-                events: Vec::new(),
+                outbox: None,
             }),
             changed: Notify::new(),
         }
@@ -118,7 +124,7 @@ impl Job {
             started_at_ms: self.started_at_ms,
             finished_at_ms,
             output: state.output.offsets(),
-            output_limit_bytes: self.output_limit_bytes,
+            output_limit_bytes: self.output_limit_bytes.map(NonZeroUsize::get),
         }
     }
 
@@ -153,12 +159,11 @@ impl Job {
     /// Queues an event. [`publish`](Self::publish) must follow, once no other lock is held.
     pub(crate) fn record(&self, state: &mut JobState, change: Change) {
         if !self.shared().listeners.is_empty() {
-            // Only the latest progress matters, and a slow listener must not make a backlog.
-            state
-                .events
-                .pop_if(|(last, _)| (*last, change) == (Change::Progress, Change::Progress));
             let view = self.view_of(state);
-            state.events.push((change, view));
+            let events = &mut state.outbox.get_or_insert_default().events;
+            // Only the latest progress matters, and a slow listener must not make a backlog.
+            events.pop_if(|(last, _)| (*last, change) == (Change::Progress, Change::Progress));
+            events.push((change, view));
         }
     }
 
@@ -168,12 +173,12 @@ impl Job {
         &self,
         mut state: MutexGuard<'a, JobState>,
     ) -> Option<MutexGuard<'a, JobState>> {
-        if state.is_publishing {
+        if state.outbox.as_ref().is_some_and(|outbox| outbox.is_being_delivered) {
             return None;
         }
-        state.is_publishing = true;
-        while !state.events.is_empty() {
-            let events = std::mem::take(&mut state.events);
+        while let Some(outbox) = state.outbox.as_mut().filter(|outbox| !outbox.events.is_empty()) {
+            outbox.is_being_delivered = true;
+            let events = std::mem::take(&mut outbox.events);
             MutexGuard::unlocked(&mut state, || {
                 for (change, view) in events {
                     for listener in self.shared().listeners.all(self.owner.scopes()) {
@@ -182,7 +187,7 @@ impl Job {
                 }
             });
         }
-        state.is_publishing = false;
+        state.outbox = None;
         Some(state)
     }
 

@@ -28,7 +28,8 @@ impl LocalRegistry {
     /// Fails if a setting is out of range, or no file can be made in the spill directory.
     pub fn new(config: Config) -> Result<Self> {
         config.validate()?;
-        let spill = config.spill_dir.as_ref().map(|dir| {
+        let has_room = config.spill_bytes_per_job.min(config.spill_bytes_total) > 0;
+        let spill = config.spill_dir.as_ref().filter(|_| has_room).map(|dir| {
             SpillFile::create(dir, config.spill_bytes_per_job, config.spill_bytes_total).map_err(
                 |error| Error::InvalidConfig(format!("spill_dir {}: {error}", dir.display())),
             )

@@ -1,7 +1,7 @@
 //! Raw output to the text that a model should see.
 
 use jobs::utf8;
-use memchr::{memchr, memchr3, memrchr};
+use memchr::{memchr, memchr3, memrchr, memrchr_iter};
 
 const BEL: u8 = 0x07;
 pub(crate) const ESC: u8 = 0x1b;
@@ -58,14 +58,15 @@ impl Renderer {
             joined = [&std::mem::take(&mut self.held), raw].concat();
             &joined
         };
-        let rest = self.consume(&raw[..utf8::whole_len(raw)], false);
-        self.held.extend_from_slice(&raw[rest..]);
+        let (complete, incomplete) = raw.split_at(complete_len(raw));
+        self.consume(complete);
+        self.held.extend_from_slice(incomplete);
     }
 
     /// Renders what was held back, now that nothing will complete it.
     pub fn finish(&mut self) {
         let held = std::mem::take(&mut self.held);
-        self.consume(&held, true);
+        self.consume(&held);
     }
 
     /// The text so far. Its last line can still change.
@@ -117,48 +118,61 @@ impl Renderer {
     pub(crate) fn break_line(&mut self) {
         self.held.clear();
         if self.text().len() > self.line_start {
-            self.print(b"\n");
+            self.consume(b"\n");
         }
     }
 
-    /// Returns the position of an incomplete sequence, or the length of `raw`.
-    fn consume(&mut self, raw: &[u8], is_last: bool) -> usize {
-        let mut rest = raw;
-        loop {
-            let (plain, special) = rest.split_at(plain_len(rest));
-            self.print(plain);
-            let len = match special {
-                [] => return raw.len(),
-                [b'\r', ..] => self.carriage_return(1),
-                [ESC, ..] => match escape_len(special, is_last).map(|len| &special[..len]) {
-                    None => return raw.len() - special.len(),
-                    Some(to_column_one @ (b"\x1b[G" | b"\x1b[0G" | b"\x1b[1G")) => {
-                        self.carriage_return(to_column_one.len())
+    fn consume(&mut self, raw: &[u8]) {
+        let decoded = simdutf8::basic::from_utf8(raw)
+            .map_or_else(|_| String::from_utf8_lossy(raw), Into::into);
+        // Line feeds are looked for only where it matters, and from where that was last done.
+        let (mut rest, mut searched) = (&*decoded, self.text.len());
+        while !rest.is_empty() {
+            let len = match rest.as_bytes() {
+                [b'\r', ..] => self.carriage_return(&mut searched, 1),
+                sequence @ [ESC, ..] => {
+                    match &sequence[..escape_len(sequence, true).unwrap_or(1)] {
+                        to_column_one @ (b"\x1b[G" | b"\x1b[0G" | b"\x1b[1G") => {
+                            self.carriage_return(&mut searched, to_column_one.len())
+                        }
+                        sequence => sequence.len(),
                     }
-                    Some(sequence) => sequence.len(),
-                },
+                }
                 [C1_LEAD, 0x80..=0x9f, ..] => 2,
-                [C1_LEAD, second @ ..] => {
-                    let len = 1 + usize::from(matches!(second, [0xa0..=0xbf, ..]));
-                    self.print(&special[..len]);
+                controls @ [first, ..] if is_control(*first) => controls
+                    .iter()
+                    .take_while(|&&byte| is_control(byte) && byte != ESC && byte != b'\r')
+                    .count(),
+                text => {
+                    let len = 1 + plain_len(&text[1..]);
+                    self.print(&rest[..len], &mut searched);
                     len
                 }
-                _control => 1,
             };
-            rest = &special[len..];
+            rest = &rest[len..];
         }
+        self.find_line_start(&mut searched);
+    }
+
+    fn find_line_start(&mut self, searched: &mut usize) {
+        if let Some(line_end) = memrchr(b'\n', &self.text.as_bytes()[*searched..]) {
+            self.line_start = *searched + line_end + 1;
+        }
+        *searched = self.text.len();
     }
 
     /// Passes `len` through, for the caller's convenience.
-    fn carriage_return(&mut self, len: usize) -> usize {
+    fn carriage_return(&mut self, searched: &mut usize, len: usize) -> usize {
+        self.find_line_start(searched);
         self.text.truncate(self.text().len());
+        *searched = self.text.len();
         self.next_frame = Some(self.text.len()).filter(|&end| end > self.line_start);
         len
     }
 
-    fn print(&mut self, mut plain: &[u8]) {
+    fn print(&mut self, mut plain: &str, searched: &mut usize) {
         if let Some(frame) = self.next_frame {
-            let line_end = memchr(b'\n', plain);
+            let line_end = memchr(b'\n', plain.as_bytes());
             if !plain[..line_end.unwrap_or(plain.len())].trim_ascii().is_empty() {
                 self.text.drain(self.line_start..frame);
                 self.redraws += 1;
@@ -168,28 +182,33 @@ impl Renderer {
                 plain = &plain[line_end..];
                 self.next_frame = None;
             }
+            *searched = self.text.len();
         }
-        let start = self.text.len();
-        match str::from_utf8(plain) {
-            Ok(text) => self.text.push_str(text),
-            Err(_) => self.text.push_str(&String::from_utf8_lossy(plain)),
-        }
-        if let Some(line_end) = memrchr(b'\n', &self.text.as_bytes()[start..]) {
-            self.line_start = start + line_end + 1;
-        }
+        self.text.push_str(plain);
     }
+}
+
+/// Without branches, so that the compiler can use vector instructions.
+fn is_control(byte: u8) -> bool {
+    ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | (byte == 0x7f)
 }
 
 /// How many leading bytes need no interpreting.
 fn plain_len(raw: &[u8]) -> usize {
-    // No branches and no early exit within a block, so that the compiler can use vector instructions.
-    let is_special = |byte: u8| {
-        ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | (byte == 0x7f) | (byte == C1_LEAD)
-    };
+    let is_special = |byte: u8| is_control(byte) | (byte == C1_LEAD);
     let is_plain =
-        |block: &&[u8; 32]| !block.iter().fold(false, |any, &byte| any | is_special(byte));
-    let start = raw.as_chunks().0.iter().take_while(is_plain).count() * 32;
+        |block: &&[u8; 16]| !block.iter().fold(false, |any, &byte| any | is_special(byte));
+    let start = raw.as_chunks().0.iter().take_while(is_plain).count() * 16;
     start + raw[start..].iter().take_while(|&&byte| !is_special(byte)).count()
+}
+
+/// The length of `raw` without a last character or sequence that more input could complete.
+fn complete_len(raw: &[u8]) -> usize {
+    let raw = &raw[..utf8::whole_len(raw)];
+    let recent = raw.len().saturating_sub(MAX_ESCAPE_BYTES);
+    // The last escape byte may be half of what ends the sequence before it.
+    let starts = memrchr_iter(ESC, &raw[recent..]).take(2).map(|start| recent + start);
+    starts.filter(|&start| escape_len(&raw[start..], false).is_none()).min().unwrap_or(raw.len())
 }
 
 /// The length of the ECMA-48 sequence that starts `raw`, or `None` if more input must tell.

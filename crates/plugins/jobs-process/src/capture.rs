@@ -4,16 +4,20 @@ use std::cell::Cell;
 use std::future::poll_fn;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::io::{Errno, ioctl_fionbio, read, retry_on_intr};
 use tokio::net::unix::pipe::Receiver;
+use tokio::task::yield_now;
+use tokio::time::{sleep, timeout};
 
 const READ_BYTES: usize = 256 * 1024;
 const QUIET_PIPE_BYTES: usize = 64 * 1024;
 const BUSY_PIPE_BYTES: usize = 1024 * 1024;
 /// Pipe pages count against a quota for the whole user, so a pipe that falls silent gives them back.
 const SHRINK_AFTER: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(1);
+const CHATTY_READS: usize = 16;
 
 thread_local! {
     /// One buffer a thread, so that idle commands cost none.
@@ -23,15 +27,22 @@ thread_local! {
 /// The reading end of a command's output.
 #[derive(Debug)]
 pub struct Capture {
-    fd: Receiver,
+    pipe: Pipe,
     is_grown: bool,
+}
+
+#[derive(Debug)]
+enum Pipe {
+    /// Every write wakes us.
+    Watched(Receiver),
+    /// Read once a tick. Waking us would cost a command that writes line by line most of its time.
+    Polled(OwnedFd),
 }
 
 impl Capture {
     pub(crate) fn new(fd: OwnedFd) -> io::Result<Self> {
         ioctl_fionbio(&fd, true)?;
-        // Unchecked, because a terminal is no pipe but reads like one.
-        Ok(Self { fd: Receiver::from_owned_fd_unchecked(fd)?, is_grown: false })
+        Ok(Self { pipe: Pipe::Watched(Receiver::from_owned_fd_unchecked(fd)?), is_grown: false })
     }
 
     /// Passes output to `sink` until `event` resolves, and then all that was written before it did.
@@ -44,7 +55,7 @@ impl Capture {
         event: impl Future<Output = T>,
     ) -> T {
         let pump = async {
-            self.pump(&mut sink).await;
+            self.pump(&mut sink).await.ok();
             std::future::pending().await
         };
         let result = tokio::select! {
@@ -52,57 +63,113 @@ impl Capture {
             result = event => result,
             never = pump => never,
         };
-        // Bounded by what a pipe can hold, because a writer may be refilling it.
-        let mut drained = 0;
-        while drained < BUSY_PIPE_BYTES
-            && let Ok(len @ 1..) = read_into(&self.fd, &mut sink)
-        {
-            drained += len;
-        }
+        self.drain(&mut sink);
         result
     }
 
     /// Returns at the end of the output.
-    async fn pump(&mut self, sink: &mut impl FnMut(&[u8])) {
+    async fn pump(&mut self, sink: &mut impl FnMut(&[u8])) -> io::Result<()> {
+        let mut traffic = Traffic::new();
         loop {
-            let read = self.read(sink);
+            let Pipe::Watched(receiver) = &self.pipe else {
+                self.poll_while_chatty(sink).await?;
+                continue;
+            };
+            let read = next_read(receiver, sink);
             let len = if self.is_grown {
-                tokio::time::timeout(SHRINK_AFTER, read).await.ok()
+                timeout(SHRINK_AFTER, read).await.ok()
             } else {
                 Some(read.await)
             };
-            match len {
-                None => self.resize(false),
-                Some(Ok(0) | Err(_)) => return,
-                Some(Ok(len)) if len >= QUIET_PIPE_BYTES / 2 => {
-                    self.resize(true);
-                    // A flood must not hold up other jobs' tool calls.
-                    tokio::task::yield_now().await;
+            match len.transpose()? {
+                None => self.is_grown = !self.resize(QUIET_PIPE_BYTES),
+                Some(0) => return Ok(()),
+                Some(len) if traffic.is_chatty_after(len) && self.grow() => {
+                    // With no descriptor to spare, it just stays watched.
+                    if let Ok(fd) = self.as_fd().try_clone_to_owned() {
+                        self.pipe = Pipe::Polled(fd);
+                    }
                 }
-                Some(Ok(_)) => {}
+                Some(len) if len >= QUIET_PIPE_BYTES / 2 => {
+                    self.grow();
+                    // A flood must not hold up other jobs' tool calls.
+                    yield_now().await;
+                }
+                Some(_) => {}
             }
         }
     }
 
-    async fn read(&self, sink: &mut impl FnMut(&[u8])) -> io::Result<usize> {
+    /// Goes back to watching once the command has paused, or is fast enough to fill the pipe.
+    async fn poll_while_chatty(&mut self, sink: &mut impl FnMut(&[u8])) -> io::Result<()> {
         loop {
-            poll_fn(|cx| self.fd.poll_read_ready(cx)).await?;
-            match self.fd.try_io(|| Ok(read_into(&self.fd, sink)?)) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                result => return result,
+            sleep(TICK).await;
+            if !(1..BUSY_PIPE_BYTES * 7 / 8).contains(&self.drain(sink))
+                && let Ok(fd) = self.as_fd().try_clone_to_owned()
+            {
+                self.pipe = Pipe::Watched(Receiver::from_owned_fd_unchecked(fd)?);
+                return Ok(());
             }
         }
+    }
+
+    /// Reads what is there now. It stops at what a pipe can hold, as a writer may be refilling it.
+    fn drain(&self, sink: &mut impl FnMut(&[u8])) -> usize {
+        let mut drained = 0;
+        while drained < BUSY_PIPE_BYTES
+            && let Ok(len) = read_into(self, sink)
+        {
+            drained += len;
+            if len < READ_BYTES {
+                break;
+            }
+        }
+        drained
+    }
+
+    fn grow(&mut self) -> bool {
+        self.is_grown = self.is_grown || self.resize(BUSY_PIPE_BYTES);
+        self.is_grown
     }
 
     /// The system may refuse, which only costs speed.
-    fn resize(&mut self, grow: bool) {
-        if std::mem::replace(&mut self.is_grown, grow) != grow {
-            #[cfg(target_os = "linux")]
-            rustix::pipe::fcntl_setpipe_size(
-                &self.fd,
-                if grow { BUSY_PIPE_BYTES } else { QUIET_PIPE_BYTES },
-            )
-            .ok();
+    fn resize(&self, _bytes: usize) -> bool {
+        cfg_select! {
+            target_os = "linux" => rustix::pipe::fcntl_setpipe_size(self, _bytes).is_ok(),
+            _ => false,
+        }
+    }
+}
+
+/// The reads of the current tick.
+struct Traffic {
+    since: Instant,
+    reads: usize,
+    bytes: usize,
+}
+
+impl Traffic {
+    fn new() -> Self {
+        Self { since: Instant::now(), reads: 0, bytes: 0 }
+    }
+
+    /// Whether a tick has just passed with many reads, and few enough bytes for the pipe to hold.
+    fn is_chatty_after(&mut self, len: usize) -> bool {
+        if self.since.elapsed() < TICK {
+            (self.reads, self.bytes) = (self.reads + 1, self.bytes + len);
+            return false;
+        }
+        let tick = std::mem::replace(self, Self::new());
+        tick.reads >= CHATTY_READS && tick.bytes < BUSY_PIPE_BYTES / 3
+    }
+}
+
+async fn next_read(receiver: &Receiver, sink: &mut impl FnMut(&[u8])) -> io::Result<usize> {
+    loop {
+        poll_fn(|cx| receiver.poll_read_ready(cx)).await?;
+        match receiver.try_io(|| Ok(read_into(receiver, sink)?)) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            result => return result,
         }
     }
 }
@@ -121,6 +188,9 @@ fn read_into(fd: impl AsFd, sink: &mut impl FnMut(&[u8])) -> Result<usize, Errno
 
 impl AsFd for Capture {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.fd.as_fd()
+        match &self.pipe {
+            Pipe::Watched(receiver) => receiver.as_fd(),
+            Pipe::Polled(fd) => fd.as_fd(),
+        }
     }
 }
