@@ -13,7 +13,7 @@ use crate::processes::{mib, proportional_mib, with_helpers};
 
 const ROUNDS: usize = 5;
 
-struct Client {
+pub(crate) struct Client {
     server: Child,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
@@ -21,7 +21,7 @@ struct Client {
 }
 
 impl Client {
-    fn connect(command: &mut Command) -> Result<Self> {
+    pub(crate) fn connect(command: &mut Command) -> Result<Self> {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (requests, replies) =
             server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
@@ -33,6 +33,12 @@ impl Client {
         )?;
         client.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))?;
         Ok(client)
+    }
+
+    pub(crate) fn close(mut self) -> Result<()> {
+        drop(self.requests);
+        ensure!(self.server.wait()?.success());
+        Ok(())
     }
 
     fn send(&mut self, message: &Value) -> Result<()> {
@@ -64,7 +70,7 @@ impl Client {
         self.call("job_output", json!({ "job_id": job, "wait": true }))
     }
 
-    fn run(&mut self, command: &str) -> Result<()> {
+    pub(crate) fn run(&mut self, command: &str) -> Result<()> {
         let job = self.start(command)?;
         ensure!(self.finish(&job)?.ends_with("exit code: 0]"));
         Ok(())
@@ -109,8 +115,7 @@ fn measure(command: &mut Command, log: &Path) -> Result<Vec<(&'static str, &'sta
         figures.push((name, "ms", median_ms(count, || client.run(&command))?));
     }
     figures.push(("peak memory", "MiB", mib(&[pid], "status", "VmHWM:")?));
-    drop(client.requests);
-    ensure!(client.server.wait()?.success());
+    client.close()?;
     Ok(figures)
 }
 
