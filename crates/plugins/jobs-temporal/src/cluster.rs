@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jobs::BoxError;
-use temporalio_client::errors::{ActivityResultError, StartActivityError};
+use temporalio_client::errors::{ActivityResultError, ClientConnectError, StartActivityError};
 use temporalio_client::{
     ActivityIdReusePolicy, ActivityStartOptions, Client, ClientOptions, ConnectionOptions,
     RetryPolicy,
@@ -74,6 +74,9 @@ impl Cluster {
         let connect = || Client::connect(connection.clone(), options.clone());
         match timeout(CONNECT_TIMEOUT, client.get_or_try_init(connect)).await {
             Ok(Ok(client)) => Ok(client.clone()),
+            Ok(Err(ClientConnectError::SystemInfoCallError(status))) => {
+                Err(self.trouble(&status).into())
+            }
             Ok(Err(error)) => Err(self.trouble(&error).into()),
             Err(elapsed) => Err(self.trouble(&elapsed).into()),
         }

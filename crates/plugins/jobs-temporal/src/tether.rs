@@ -11,7 +11,7 @@ use temporalio_client::errors::{
     ActivityInteractionError, ActivityResultError, AsyncActivityError,
 };
 use temporalio_client::grpc::WorkflowService;
-use temporalio_client::tonic::IntoRequest;
+use temporalio_client::tonic::{Code, IntoRequest};
 use temporalio_client::{
     ActivityExecutionInfoLike, ActivityExecutionStatus, ActivityIdentifier, Client,
     NamespacedClient,
@@ -123,7 +123,6 @@ impl Tether {
 
 /// Whether asking again would be of no use: the request was granted, or the activity is over.
 pub(crate) fn is_answered(result: Result<(), ActivityInteractionError>) -> Option<()> {
-    use temporalio_client::tonic::Code;
     match result {
         Err(ActivityInteractionError::Rpc(status)) if status.code() != Code::FailedPrecondition => {
             None

@@ -141,7 +141,7 @@ fn workdir_and_environment_are_the_workers() {
 
 #[test]
 #[ignore = "needs Temporal and PowerShell"]
-fn pwsh_runs_on_a_worker_that_has_it() {
+fn pwsh_takes_a_queue_too() {
     let site = Site::new("");
     let (mut host, _worker) = (site.host(), site.worker());
     assert_eq!(host.call("pwsh", site.args("6 * 7")), format!("42\n{DONE}"));

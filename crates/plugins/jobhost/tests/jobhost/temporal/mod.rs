@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::support::{Client, PATIENCE, Process, Scratch, eventually};
 
 const DONE: &str = "[status: completed, exit code: 0]";
-/// Survives `TERM` to its shell's group, and writes its pid.
+/// Waits for a process that has left the shell's session, and has written its pid.
 const ESCAPEE: &str = "setsid sh -c 'echo $$ >pid; exec sleep 100' & wait";
 
 /// A host's machine and a worker's, which share a store and a queue that no other test uses.

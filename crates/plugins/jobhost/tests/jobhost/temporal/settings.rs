@@ -41,7 +41,8 @@ fn the_flag_adds_queue_to_the_tools_and_changes_nothing_else() {
 fn with_no_server_remote_commands_are_refused_and_local_ones_run() {
     let (site, _) = with_no_server();
     let (mut host, trouble) = (site.host(), format!("cannot use Temporal at {}", site.address));
-    assert_holds(&host.attempt("bash", site.args("true")).unwrap_err(), &[&trouble]);
+    let refusal = host.attempt("bash", site.args("true")).unwrap_err();
+    assert!(refusal.starts_with(&trouble) && !refusal.contains("Status {"), "{refusal}");
     assert_holds(&host.call("bash", json!({ "command": "true", "queue": "" })), &[DONE]);
     for queue in ["a\nb", &"q".repeat(201), "jobhost.tethers"] {
         let refusal = host.attempt("bash", json!({ "command": "true", "queue": queue }));
