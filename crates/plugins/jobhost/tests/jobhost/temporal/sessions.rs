@@ -1,7 +1,5 @@
 //! Remote jobs that outlive their host.
 
-use std::time::Duration;
-
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -85,17 +83,23 @@ fn an_order_that_arrives_after_it_has_timed_out_is_not_run() {
     let site = Site::new("worker_timeout_ms = 3000\nmax_worker_jobs = 1");
     let (mut host, relay) = (site.session(), Relay::to(&site.address));
     let _worker = Process::spawn(&mut site.worker_command(&relay.address));
-    site.run(&mut host, "true");
-    // Time for the worker's next poll to reach the server, which answers it into the cut.
-    std::thread::sleep(Duration::from_secs(2));
+    let await_in_temporal = |args: &[&str], text: &str| {
+        let mut temporal = Command::new("temporal");
+        temporal.args(args).args(["--address", &site.address, "--output", "json"]);
+        let mut ask = || String::from_utf8(temporal.output().unwrap().stdout).unwrap();
+        eventually(text, || ask().contains(text).then_some(()));
+    };
+    await_in_temporal(&["task-queue", "describe", "--task-queue", &site.queue], "lastAccessTime");
+
+    // The server answers the worker's poll into the cut, and no host is there to see the job fail.
     relay.set_cut(true);
     let job = site.start(&mut host, "touch ran");
     drop(host);
+    let stored = fs::read_dir(site.here.path("store")).unwrap().next().unwrap().unwrap();
+    let id = stored.file_name().into_string().unwrap();
+    await_in_temporal(&["activity", "describe", "--activity-id", &id], "STATUS_TIMED_OUT");
 
-    std::thread::sleep(Duration::from_secs(5));
     relay.set_cut(false);
-    let mut other_host = site.host();
-    site.run(&mut other_host, "true");
-    let has_run = site.there.path("ran").exists();
-    assert_eq!(has_run, site.session().finish(&job).contains(DONE));
+    assert_eq!(site.run(&mut site.host(), "ls"), format!("config\n{DONE}"));
+    assert_holds(&site.session().finish(&job), &["[status: failed", "cut off"]);
 }
