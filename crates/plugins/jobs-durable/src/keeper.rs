@@ -7,7 +7,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use dashmap::DashMap;
-use jobs::{AgentId, CancellationToken, Change, Error, JobId, JobRegistry, JobView, Result};
+use jobs::{
+    AgentId, CancellationToken, Change, Error, JobId, JobRegistry, JobView, Result, SessionId,
+};
 use jobs_local::LocalRegistry;
 use parking_lot::{Mutex, ReentrantMutex};
 use tokio::sync::Notify;
@@ -30,6 +32,8 @@ pub(crate) struct Keeper {
     store: Mutex<Option<(Store, Locks)>>,
     /// The jobs that this host answers for. Nothing is written about any other.
     pub(crate) entries: DashMap<JobId, Arc<Entry>>,
+    /// Each session's registration, until its disposal begins. Only that one's guard detaches it.
+    pub(crate) registrations: DashMap<SessionId, Arc<AgentId>>,
     /// The size of all output files.
     pub(crate) stored_bytes: AtomicU64,
     /// Reported in memory, and not yet in the store.
@@ -50,15 +54,24 @@ pub(crate) struct EntryState {
     pub(crate) lodging: Lodging,
     /// Present while the job is live.
     pub(crate) log: Option<Log>,
+    /// The size of a finished job's output files, while the store has failed to record it.
+    unsaved_bytes: u64,
     /// A successor, which is saved in one transaction with this job's ending.
     pub(crate) heir: Option<JobId>,
+}
+
+impl EntryState {
+    /// Gives up the output files that the store does not count, and returns their size.
+    fn take_uncounted(&mut self) -> u64 {
+        std::mem::take(&mut self.unsaved_bytes) + self.log.take().map_or(0, |log| log.bytes_held())
+    }
 }
 
 impl Entry {
     pub(crate) fn new(owner: Option<AgentId>, lodging: Lodging, log: Option<Log>) -> Arc<Self> {
         Arc::new(Self {
             owner,
-            state: Mutex::new(EntryState { lodging, log, heir: None }),
+            state: Mutex::new(EntryState { lodging, log, unsaved_bytes: 0, heir: None }),
             released: CancellationToken::new(),
             stepping: ReentrantMutex::new(()),
         })
@@ -81,6 +94,7 @@ impl Keeper {
             is_visit,
             store: Mutex::new(Some(store)),
             entries: DashMap::new(),
+            registrations: DashMap::new(),
             stored_bytes: AtomicU64::new(0),
             unconfirmed: Mutex::default(),
             has_unconfirmed: Arc::default(),
@@ -123,32 +137,42 @@ impl Keeper {
 
     /// Writes the job as it is now. Doing so under the store's lock keeps the writes in order.
     pub(crate) fn save(&self, id: JobId) {
-        let vacated = self.write_or_warn(|store| {
-            let (mut next, mut vacated) = (Some(id), Vec::new());
+        let mut endings = Vec::new();
+        let saved = self.write_or_warn(|store| {
+            let mut next = Some(id);
             while let Some(id) = next.take()
                 && let Some(entry) = self.entry(id)
                 && let mut state = entry.state.lock()
+                && !entry.released.is_cancelled()
                 && let Some(snapshot) = self.memory.snapshot(id)
             {
-                let mut stored_bytes = None;
+                let mut bytes = 0;
                 if snapshot.job.status.is_finished() {
                     next = state.heir;
-                    let home = state.lodging.home.take();
-                    vacated.extend(home.filter(|_| next.is_none()));
-                    stored_bytes = state.log.take().map(|log| self.close_log(log, &snapshot));
+                    let vacated = state.lodging.home.take().filter(|_| next.is_none());
+                    bytes = std::mem::take(&mut state.unsaved_bytes)
+                        + state.log.take().map_or(0, |log| self.close_log(log, &snapshot));
+                    endings.push((Arc::clone(&entry), vacated, bytes));
                 }
                 store.save(&snapshot, &state.lodging)?;
-                if let Some(bytes @ 1..) = stored_bytes {
+                if bytes > 0 {
                     store.set_stored_bytes(id, bytes)?;
                 }
                 if snapshot.reported {
                     self.confirm_later(id);
                 }
             }
-            Ok(vacated)
+            Ok(())
         });
-        for home in vacated.into_iter().flatten() {
-            remove_quietly(&self.directory.home(home));
+        for (entry, vacated, bytes) in endings {
+            if saved.is_none() {
+                // The job's next save makes up for this one.
+                let mut state = entry.state.lock();
+                state.lodging.home = state.lodging.home.or(vacated);
+                state.unsaved_bytes += bytes;
+            } else if let Some(home) = vacated {
+                remove_quietly(&self.directory.home(home));
+            }
         }
     }
 
@@ -156,12 +180,12 @@ impl Keeper {
         let Some((_, entry)) = self.entries.remove(&id) else { return };
         let stored = self.write_or_warn(|store| store.delete(id)).unwrap_or(0);
         let mut state = entry.state.lock();
-        let stored = stored + state.log.take().map_or(0, |log| log.bytes_held());
+        let stored = stored + state.take_uncounted();
         if stored > 0 {
             remove_quietly(&self.directory.output(id));
             self.stored_bytes.fetch_sub(stored, Ordering::Relaxed);
         }
-        // Only a job whose starter failed still has one.
+        // Only a job whose starter failed, or whose ending was not saved, still has one.
         if let Some(home) = state.lodging.home.take().filter(|&home| home == id) {
             remove_quietly(&self.directory.home(home));
         }
@@ -201,20 +225,25 @@ impl Keeper {
     /// and does not reach work that outlives the host.
     pub(crate) fn release(&self, is_leaving: impl Fn(Option<&AgentId>) -> bool) {
         self.confirm(usize::MAX);
-        let mut leaving = Vec::new();
-        self.entries.iter().filter(|entry| is_leaving(entry.owner.as_ref())).for_each(|entry| {
-            leaving.push((*entry.key(), Arc::clone(&entry)));
-        });
-        for (id, entry) in leaving {
+        let leaving = self.entries.iter().filter(|entry| is_leaving(entry.owner.as_ref()));
+        let mut leaving = Vec::from_iter(leaving.map(|entry| *entry.key()));
+        while let Some(id) = leaving.pop() {
+            let Some(entry) = self.entry(id) else { continue };
             let _between_steps = entry.stepping.lock();
             self.entries.remove(&id);
             let mut state = entry.state.lock();
-            let held = state.log.take().map_or(0, |log| log.bytes_held());
-            self.stored_bytes.fetch_sub(held, Ordering::Relaxed);
+            // The step that was under way may have been a hand-over.
+            leaving.extend(state.heir);
+            self.stored_bytes.fetch_sub(state.take_uncounted(), Ordering::Relaxed);
             if state.lodging.reclaim.is_some() {
                 entry.released.cancel();
             }
         }
+    }
+
+    /// Whether memory still shows a job that this host no longer answers for.
+    pub(crate) fn has_released(&self, id: JobId) -> bool {
+        !self.entries.contains_key(&id) && self.memory.snapshot(id).is_some()
     }
 
     /// Releases every job, and then the store.

@@ -53,6 +53,11 @@ impl Options {
         self
     }
 
+    /// The files stand in for the ring as well, and are all that a supervisor has.
+    pub(crate) fn max_stored_bytes(&self) -> u64 {
+        self.limits.spill_bytes_per_job.max(self.limits.retain_bytes as u64)
+    }
+
     pub(crate) fn reclaimer(&self, name: &str) -> Option<&Arc<dyn Reclaimer>> {
         self.reclaimers.iter().find(|reclaimer| reclaimer.name() == name)
     }

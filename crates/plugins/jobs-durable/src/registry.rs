@@ -168,9 +168,13 @@ impl JobRegistry for DurableRegistry {
     async fn register_owner(&self, agent: Arc<dyn Agent>) -> Result<Guard> {
         let id = agent.id().clone();
         self.memory().register_owner(agent).await?.keep();
-        let (keeper, owner) = (Arc::downgrade(&self.keeper), id.clone());
+        let (keeper, owner) = (Arc::downgrade(&self.keeper), Arc::new(id.clone()));
+        self.keeper.registrations.insert(id.session().clone(), Arc::clone(&owner));
         let guard = Guard::new(move || {
-            if let Some(keeper) = keeper.upgrade() {
+            let is_this_one = |_: &_, current: &_| Arc::ptr_eq(current, &owner);
+            if let Some(keeper) = keeper.upgrade()
+                && keeper.registrations.remove_if(owner.session(), is_this_one).is_some()
+            {
                 keeper.release(|leaving| leaving == Some(&owner));
                 keeper.memory.dispose_owner(&owner).now_or_never();
             }
@@ -180,10 +184,12 @@ impl JobRegistry for DurableRegistry {
     }
 
     async fn dispose_owner(&self, owner: &AgentId) -> Result<()> {
+        self.keeper.registrations.remove_if(owner.session(), |_, current| **current == *owner);
         self.memory().dispose_owner(owner).await
     }
 
     async fn shutdown(&self) -> Result<()> {
+        self.keeper.registrations.clear();
         self.memory().shutdown().await
     }
 }
@@ -209,6 +215,10 @@ struct Confirming<T> {
 
 impl Controller for Confirming<Arc<dyn Controller>> {
     fn announce(&self, owner: &dyn Agent, job: &JobView, receipt: Arc<dyn Receipt>) {
+        // Its true ending is the next host's to tell.
+        if self.keeper.upgrade().is_none_or(|keeper| keeper.has_released(job.id)) {
+            return;
+        }
         let receipt = Confirming { inner: (job.id, receipt), keeper: self.keeper.clone() };
         self.inner.announce(owner, job, Arc::new(receipt));
     }

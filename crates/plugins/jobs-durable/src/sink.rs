@@ -37,7 +37,7 @@ impl Keeper {
         let sources = std::mem::take(&mut spec.sources);
         Starter::new(move |inner| {
             let id = inner.id();
-            let max_stored_bytes = keeper.options.limits.spill_bytes_per_job;
+            let max_stored_bytes = keeper.options.max_stored_bytes();
             let home = predecessor.as_ref().and_then(|entry| entry.state.lock().lodging.home);
             let lodging = Lodging { reclaim: None, home, max_stored_bytes };
             let draft = predecessor.is_none().then(|| draft(id, label, owner.as_ref(), limit));

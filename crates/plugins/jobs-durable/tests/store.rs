@@ -11,10 +11,11 @@ use std::time::Duration;
 use jobs::testing::ManualJob;
 use jobs::{AgentId, JobKind, JobRegistry, JobSpec, Outcome, Watch};
 use jobs_durable::{DurableRegistry, Options};
+use jobs_process::Launcher;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tool_jobs::{Inbox, Toolbox};
-use tool_shell::ShellReclaimer;
+use tool_shell::{Shell, ShellReclaimer};
 
 struct Host {
     jobs: Arc<DurableRegistry>,
@@ -25,9 +26,13 @@ struct Host {
 
 impl Host {
     async fn open(dir: &Path) -> Self {
-        let options = Options::default().reclaim_with(ShellReclaimer);
+        Self::open_with(dir, Options::default().reclaim_with(ShellReclaimer)).await
+    }
+
+    async fn open_with(dir: &Path, options: Options) -> Self {
         let jobs = Arc::new(DurableRegistry::open(dir, options).await.unwrap());
-        let tools = Toolbox::attach(jobs.clone(), Default::default()).unwrap();
+        let mut tools = Toolbox::attach(jobs.clone(), Default::default()).unwrap();
+        tools.add(Shell::bash(Launcher::new(Default::default())));
         let agent = AgentId::new("night");
         let inbox = Inbox::new(&agent);
         jobs.register_owner(inbox.clone()).await.unwrap().keep();
@@ -204,4 +209,65 @@ async fn disposal_leaves_no_file_and_frees_no_id() {
     assert_eq!(Vec::from_iter(files(dir.path()).into_keys()), [Path::new("jobs.db")]);
     let host = Host::open(dir.path()).await;
     assert!(host.output(json!({ "job_id": "bash-4" })).await.contains("expired"));
+}
+
+#[tokio::test]
+async fn output_survives_an_ending_that_could_not_be_saved_at_first() {
+    let dir = TempDir::new().unwrap();
+    drop(DurableRegistry::open(dir.path(), Options::default()).await.unwrap());
+    let full_until_read = "CREATE TRIGGER disk BEFORE UPDATE ON jobs WHEN new.cursor = 0
+        BEGIN SELECT raise(ABORT, 'the disk is full'); END";
+    let database = rusqlite::Connection::open(dir.path().join("jobs.db"));
+    database.unwrap().execute_batch(full_until_read).unwrap();
+
+    let host = Host::open(dir.path()).await;
+    let job = host.start().await;
+    job.append("kept");
+    host.finish(&job, Outcome::completed()).await;
+    host.output(json!({ "job_id": job.id() })).await;
+    host.jobs.detach().await;
+
+    let read = Host::open(dir.path()).await.output(json!({ "job_id": job.id(), "from": 0 })).await;
+    assert_eq!(read, "kept\n[status: completed]");
+}
+
+#[tokio::test]
+async fn the_guard_of_an_earlier_registration_detaches_nothing() {
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    host.jobs.dispose_owner(&host.agent).await.unwrap();
+    let earlier = host.jobs.register_owner(host.inbox.clone()).await.unwrap();
+    host.jobs.dispose_owner(&host.agent).await.unwrap();
+    let _current = host.jobs.register_owner(host.inbox.clone()).await.unwrap();
+    let job = host.start().await;
+    drop(earlier);
+    let read = host.output(json!({ "job_id": job.id() })).await;
+    assert_eq!(read, "(no new output)\n[status: running]");
+}
+
+#[tokio::test]
+async fn a_command_has_output_even_if_none_may_spill() {
+    let dir = TempDir::new().unwrap();
+    let mut options = Options::default().reclaim_with(ShellReclaimer);
+    options.limits.spill_bytes_per_job = 0;
+    let host = Host::open_with(dir.path(), options).await;
+    let reply = host.tools.call(&host.agent, "bash", json!({ "command": "echo seen" })).await;
+    assert_eq!(reply.text, "seen\n[status: completed, exit code: 0]");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn detaching_tells_no_ending_of_work_that_goes_on() {
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    let command = json!({ "command": "echo up; sleep 30", "run_in_background": true });
+    host.tools.call(&host.agent, "bash", command).await;
+    host.output(json!({ "job_id": "bash-1", "until": "up" })).await;
+    let inbox = Arc::clone(&host.inbox);
+    let turn = tokio::spawn(async move { inbox.next_turn().await.remove(0).text().to_owned() });
+    host.jobs.detach().await;
+    host.inbox.send("typed");
+    let first_input = turn.await.unwrap();
+
+    Host::open(dir.path()).await.jobs.shutdown().await.unwrap();
+    assert_eq!(first_input, "typed");
 }

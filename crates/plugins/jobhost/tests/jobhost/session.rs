@@ -156,7 +156,7 @@ fn a_job_that_no_host_reclaims_is_stopped_however_often_people_look() {
 #[test]
 fn the_supervisor_keeps_the_output_cap_while_no_host_is_there() {
     let scratch = Scratch::new();
-    scratch.write("small.toml", "spill_bytes_per_job = 160000");
+    scratch.write("small.toml", "spill_bytes_per_job = 320000");
     let mut client = scratch.mcp(&["--session", "night", "--config", "small.toml"]);
     let job = client.start(&format!("echo $$ >pid; {AWAIT_GATE}; seq 1000000"));
     let pid = scratch.pid("pid");
@@ -166,7 +166,7 @@ fn the_supervisor_keeps_the_output_cap_while_no_host_is_there() {
 
     let home = fs::read_dir(only_store(&scratch).join("homes/bash-1")).unwrap();
     let size: u64 = home.flatten().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
-    assert!(size < 161_000, "{size}");
+    assert!(size < 321_000, "{size}");
     let read = host(&scratch).finish(&job);
     assert!(read.starts_with("1\n2\n") && read.contains("no longer retained"), "{read}");
     assert!(read.ends_with("\n1000000\n[status: completed, exit code: 0]"));
