@@ -39,6 +39,9 @@ pub trait Reclaimer: Send + Sync + 'static {
     ///
     /// The backend polls `done` once before it shows the job. So whatever is done before the first
     /// suspension, such as catching up on output or finding that the work has ended, is seen at once.
+    ///
+    /// If the work is out of reach, fail in the starter. A host then settles the job `failed`, and a
+    /// visitor leaves it as it was.
     fn reclaim(&self, found: Reclaim) -> Starter;
 }
 

@@ -144,6 +144,7 @@ impl Keeper {
                 && let Some(entry) = self.entry(id)
                 && let mut state = entry.state.lock()
                 && !entry.released.is_cancelled()
+                && !state.log.as_ref().is_some_and(|log| self.leaves_to_host(log))
                 && let Some(snapshot) = self.memory.snapshot(id)
             {
                 let mut bytes = 0;

@@ -33,7 +33,14 @@ impl Keeper {
     pub(crate) fn write_log(&self, log: &mut Log, bytes: &[u8]) {
         let offset = log.end;
         log.end = offset.saturating_add(bytes.len() as u64);
-        self.change_log(log, |writer| writer.write(offset, bytes));
+        if !self.leaves_to_host(log) {
+            self.change_log(log, |writer| writer.write(offset, bytes));
+        }
+    }
+
+    /// A visitor that cannot store a job's output writes no more about it, so that a host still can.
+    pub(crate) fn leaves_to_host(&self, log: &Log) -> bool {
+        self.is_visit && log.has_failed
     }
 
     fn change_log(&self, log: &mut Log, change: impl FnOnce(&mut Writer) -> io::Result<()>) {

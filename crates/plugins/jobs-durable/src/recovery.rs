@@ -101,20 +101,23 @@ impl Keeper {
                 job.kind
             ));
         };
-        let lacking = format!("this program cannot reach {name} jobs as it is set up");
-        match self.options.reclaimer(&name) {
+        let starter = match self.options.reclaimer(&name) {
             Some(reclaimer) => {
                 let home = self.home(home, &lodging);
                 reclaimer.reclaim(Reclaim { job, ticket, home, is_visit: self.is_visit })
             }
-            // The next host may well be able to, so a visitor leaves the job as it was.
-            None if self.is_visit => Starter::new(move |_job| {
-                Ok(Hooks::new(std::future::pending::<Outcome>(), move |_cause| {
-                    Err(lacking.clone().into())
-                }))
-            }),
-            None => refusal(format!("{lacking}, so its work may still be running")),
-        }
+            None => refusal(format!("this program cannot reach {name} jobs as it is set up")),
+        };
+        let is_visit = self.is_visit;
+        Starter::new(move |job| match starter.run(job).map_err(|error| error.to_string()) {
+            Ok(hooks) => Ok(hooks),
+            // The next host may well reach it, so a visitor leaves the job as it was.
+            Err(cause) if is_visit => {
+                let never = std::future::pending::<Outcome>();
+                Ok(Hooks::new(never, move |_reason| Err(cause.clone().into())))
+            }
+            Err(cause) => Err(format!("{cause}, so its work may still be running").into()),
+        })
     }
 }
 

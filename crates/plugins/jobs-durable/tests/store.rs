@@ -271,3 +271,28 @@ async fn detaching_tells_no_ending_of_work_that_goes_on() {
     Host::open(dir.path()).await.jobs.shutdown().await.unwrap();
     assert_eq!(first_input, "typed");
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_visit_that_cannot_reach_a_job_or_store_its_output_leaves_it_for_the_host() {
+    // A link into nowhere cannot be opened or created, and one to itself cannot even be listed.
+    let links = [
+        ("homes/bash-4/doorbell", "no/where"),
+        ("output/bash-4/7", "no/where"),
+        ("homes/bash-4/99", "99"),
+    ];
+    for (blocked, target) in links {
+        let dir = version_1();
+        fs::write(dir.path().join("host.lock"), "").unwrap();
+        // So that the next output needs a new file.
+        fs::remove_file(dir.path().join("output/bash-4/0")).unwrap();
+        let blocked = dir.path().join(blocked);
+        std::os::unix::fs::symlink(target, &blocked).unwrap();
+        let options = Options::default().reclaim_with(ShellReclaimer);
+        DurableRegistry::visit(dir.path(), options).await.unwrap().detach().await;
+        fs::remove_file(&blocked).ok();
+
+        let read = Host::open(dir.path()).await.output(json!({ "job_id": "bash-4" })).await;
+        assert_eq!(read, "after\n[status: completed, exit code: 7]", "{blocked:?}");
+    }
+}

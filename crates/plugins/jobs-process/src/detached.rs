@@ -37,7 +37,7 @@ impl Launcher {
         // Bound here, so that it answers for the command even while the order is still on its way.
         let listener = UnixListener::bind(&SocketPath::new(&home.dir.join(SOCKET))?)?;
         make_fifo(&home.dir.join(DOORBELL))?;
-        let feed = Feed::from_spool(&home.dir, 0)?;
+        let feed = Feed::from_spool(&home.dir, 0, false)?;
         let (reader, writer) = io::pipe()?;
         let streams = Streams::Spooled {
             dir: home.dir.clone(),
@@ -65,7 +65,8 @@ impl Tree {
         }
         // Missing if the last host died before it had started the command.
         make_fifo(&home.dir.join(DOORBELL)).ok();
-        Ok((Self::found(link, home.dir.join(JOURNAL)), Feed::from_spool(&home.dir, offset)?))
+        let tree = Self::found(link, home.dir.join(JOURNAL));
+        Ok((tree, Feed::from_spool(&home.dir, offset, is_visit)?))
     }
 }
 
@@ -94,14 +95,16 @@ pub struct Feed {
 struct Spool {
     dir: PathBuf,
     offset: u64,
+    /// A visitor deletes nothing, as it may have failed to store what it read.
+    is_visit: bool,
 }
 
 impl Feed {
-    fn from_spool(dir: &Path, offset: u64) -> io::Result<Self> {
+    fn from_spool(dir: &Path, offset: u64, is_visit: bool) -> io::Result<Self> {
         // Open for writing too, so that it never reads as ended.
         let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let doorbell: OwnedFd = rustix::fs::open(dir.join(DOORBELL), flags, Mode::empty())?;
-        let spool = Spool { dir: dir.to_owned(), offset };
+        let spool = Spool { dir: dir.to_owned(), offset, is_visit };
         Ok(Self { capture: Capture::new(doorbell)?, spool: Some(spool) })
     }
 
@@ -117,15 +120,18 @@ impl Feed {
         };
         // A ring can have gone to a host that is no more, so look before and after as well.
         spool.pass_on(job);
-        let result = self.capture.during(|_rings| spool.pass_on(job), event).await;
-        spool.pass_on(job);
+        let result = self.capture.during(|_rings| _ = spool.pass_on(job), event).await;
+        if !spool.pass_on(job) && spool.is_visit {
+            // Settling the job would delete output that a host can still take.
+            return std::future::pending().await;
+        }
         result
     }
 }
 
 impl Spool {
-    /// After a failure the output is still there for the next try.
-    fn pass_on(&mut self, job: &JobHandle) {
+    /// Returns whether it worked. If not, the output is still there for the next try.
+    fn pass_on(&mut self, job: &JobHandle) -> bool {
         let mut copy = || {
             let segments = Segments::list(&self.dir)?;
             while self.offset < segments.end() {
@@ -134,11 +140,11 @@ impl Spool {
                 job.append_bytes(&chunk.bytes);
                 self.offset = chunk.end();
             }
-            // The backend has stored it by now.
-            segments.release_before(self.offset)
+            // A host's backend has stored it by now.
+            if self.is_visit { Ok(()) } else { segments.release_before(self.offset) }
         };
-        if let Err(error) = copy() {
-            job.update_progress(format!("its output cannot be read: {error}"));
-        }
+        copy()
+            .inspect_err(|error| job.update_progress(format!("its output cannot be read: {error}")))
+            .is_ok()
     }
 }

@@ -68,18 +68,20 @@ impl Reclaimer for ShellReclaimer {
     }
 
     fn reclaim(&self, found: Reclaim) -> Starter {
-        Starter::task(move |job, cancel| async move {
+        Starter::new(move |job| {
             let is_shell = found.ticket == SHELL_TICKET;
             let start: u64 = if is_shell { 0 } else { found.ticket.parse()? };
             let offset = start.saturating_add(found.job.output.end);
-            let (tree, feed) = Tree::reattach(&found.home, offset, found.is_visit)
-                .map_err(|error| format!("it could not be recovered: {error}"))?;
+            let (tree, feed) = Tree::reattach(&found.home, offset, found.is_visit)?;
             let running = Running { tree, feed };
-            if is_shell {
-                running.run_shell(job, cancel, &found.job.label).await
-            } else {
-                running.run_leftovers(job, cancel).await
-            }
+            let work = Starter::task(move |job, cancel| async move {
+                if is_shell {
+                    running.run_shell(job, cancel, &found.job.label).await
+                } else {
+                    running.run_leftovers(job, cancel).await
+                }
+            });
+            work.run(job)
         })
     }
 }
