@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Child;
 use std::sync::Arc;
-use std::{fmt, io};
+use std::{env, fmt, io};
 
 use jobs::BoxError;
 use parking_lot::Mutex;
@@ -49,6 +49,8 @@ pub struct Launcher {
     config: Arc<Config>,
     hook: Option<Arc<dyn CommandHook>>,
     helpers: Arc<Mutex<Helpers>>,
+    /// The host's directory is lost for good once it is deleted, but its path can be made anew.
+    first_directory: Option<Arc<Path>>,
 }
 
 /// The streams of [`Launcher::spawn_piped`].
@@ -65,7 +67,8 @@ pub struct Pipes {
 impl Launcher {
     /// This starts no process yet.
     pub fn new(config: Config) -> Self {
-        Self { config: Arc::new(config), hook: None, helpers: Arc::default() }
+        let first_directory = env::current_dir().ok().map(Arc::from);
+        Self { config: Arc::new(config), hook: None, helpers: Arc::default(), first_directory }
     }
 
     /// Has `hook` [review](Self::review) what models ask for.
@@ -85,19 +88,21 @@ impl Launcher {
         program: impl Into<OsString>,
         workdir: Option<&Path>,
     ) -> io::Result<Command> {
-        let workdir = workdir.unwrap_or(Path::new("."));
-        let resolve = || {
-            let absolute = std::path::absolute(workdir)?;
-            // The last `.` makes this fail for a file, and for a directory that cannot be entered.
-            absolute.join(".").metadata().map(|_| absolute)
+        let refuse = |workdir: &Path, error: io::Error| {
+            io::Error::new(error.kind(), format!("cannot use workdir {workdir:?}: {error}"))
         };
+        let given = workdir.unwrap_or(Path::new("."));
+        let workdir = std::path::absolute(given).or_else(|error| {
+            let first = self.first_directory.as_ref().ok_or_else(|| refuse(given, error))?;
+            std::path::absolute(first.join(given))
+        })?;
+        // The last `.` makes this fail for a file, and for a directory that cannot be entered.
+        workdir.join(".").metadata().map_err(|error| refuse(&workdir, error))?;
         Ok(Command {
             program: program.into(),
             args: Vec::new(),
             env: environment::inherited(&self.config.pass_env, &self.config.withhold_env),
-            workdir: resolve().map_err(|error: io::Error| {
-                io::Error::new(error.kind(), format!("cannot use workdir {workdir:?}: {error}"))
-            })?,
+            workdir,
             kill_grace_ms: self.config.kill_grace_ms,
         })
     }

@@ -67,6 +67,20 @@ fn bad_input_does_not_end_the_server() {
 }
 
 #[test]
+fn commands_run_again_once_the_directory_of_the_host_is_made_anew() {
+    let scratch = Scratch::new();
+    let work = scratch.path("work");
+    std::fs::create_dir(&work).unwrap();
+    let mut client = Client::connect(scratch.command(&["mcp"]).current_dir(&work));
+    std::fs::remove_dir(&work).unwrap();
+    let refusal = client.attempt("bash", json!({ "command": "true" })).unwrap_err();
+    assert!(refusal.contains("/work"), "{refusal}");
+    std::fs::create_dir(&work).unwrap();
+    client.call("bash", json!({ "command": "touch here" }));
+    assert!(work.join("here").exists());
+}
+
+#[test]
 fn a_cancelled_wait_loses_neither_output_nor_notice() {
     let scratch = Scratch::new();
     let mut client = scratch.mcp(&[]);
