@@ -4,6 +4,7 @@ mod clients;
 mod replies;
 mod server;
 mod stdio;
+mod surrogates;
 
 use std::pin::pin;
 use std::process::ExitCode;

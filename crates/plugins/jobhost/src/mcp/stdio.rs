@@ -12,10 +12,12 @@ use tokio::net::UnixStream;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
+use super::surrogates::{Mended, mend};
+
 pub(super) struct Stdio {
     inner: AsyncRwTransport<
         RoleServer,
-        Either<UnixStream, StdioReader>,
+        Mended<Either<UnixStream, StdioReader>>,
         Either<UnixStream, StdioWriter>,
     >,
     end_of_input: CancellationToken,
@@ -26,7 +28,7 @@ impl Stdio {
         let (reader, writer) = stdio_pipes();
         let reader = socket(io::stdin()).map_or(Either::Right(reader), Either::Left);
         let writer = socket(io::stdout()).map_or(Either::Right(writer), Either::Left);
-        Self { inner: AsyncRwTransport::new(reader, writer), end_of_input }
+        Self { inner: AsyncRwTransport::new(mend(reader), writer), end_of_input }
     }
 }
 

@@ -67,6 +67,18 @@ fn bad_input_does_not_end_the_server() {
 }
 
 #[test]
+fn a_call_with_half_a_surrogate_pair_is_answered() {
+    let scratch = Scratch::new();
+    let mut client = scratch.mcp(&[]);
+    let params = r#"{"name":"bash","arguments":{"command":"echo \ud83d\ude00\ud83d"}}"#;
+    let stdin = client.process.child.stdin.as_mut().unwrap();
+    writeln!(stdin, r#"{{"jsonrpc":"2.0","id":99,"method":"tools/call","params":{params}}}"#)
+        .unwrap();
+    let text = &client.response(99)["result"]["content"][0]["text"];
+    assert_eq!(text, "\u{1f600}\u{fffd}\n[status: completed, exit code: 0]");
+}
+
+#[test]
 fn commands_run_again_once_the_directory_of_the_host_is_made_anew() {
     let scratch = Scratch::new();
     let work = scratch.path("work");
