@@ -19,8 +19,8 @@ use self::server::Server;
 use self::stdio::Stdio;
 use crate::host::Host;
 use crate::settings::Settings;
-use crate::signals;
 use crate::wake::{Route, WakeCommand, Waker};
+use crate::{signals, stdout};
 
 pub(crate) async fn serve(
     settings: Settings,
@@ -57,6 +57,8 @@ pub(crate) async fn serve(
     let served = tokio::select! {
         served = serving => served.or_else(|error| end_of_input.is_cancelled().then_some(()).ok_or(error)),
         _signal = termination => Ok(()),
+        // A reply would count its output and notices as told, with nobody there to read it.
+        () = stdout::closed() => Ok(()),
         never = disposing => never,
     };
     host.shut_down().await?;

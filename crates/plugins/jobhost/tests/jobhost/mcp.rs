@@ -137,6 +137,14 @@ fn end_of_input_and_signals_stop_the_jobs_before_the_server_exits() {
     }
 }
 
+#[test]
+fn the_server_exits_when_nobody_reads_its_output() {
+    let scratch = Scratch::new();
+    let mut server = scratch.spawn(&["mcp"]);
+    drop(server.child.stdout.take());
+    assert!(server.wait().success());
+}
+
 /// Over a socket pair, as Node would start the server.
 fn discover(scratch: &Scratch, args: &[&str], capabilities: Value) -> Value {
     let (ours, theirs) = UnixStream::pair().unwrap();
