@@ -23,7 +23,7 @@ use crate::{JobView, Starter};
 ///     }
 ///
 ///     fn reclaim(&self, found: Reclaim) -> Starter {
-///         Starter::task(|job, _cancel| async move {
+///         Starter::task(move |job, _cancel| async move {
 ///             job.append(log_from(&found.ticket, found.job.output.end).await);
 ///             Ok(Outcome::completed())
 ///         })

@@ -105,6 +105,6 @@ pub(crate) async fn end(name: &str, mut settings: Settings) -> Result<ExitCode> 
     remove_if_unused(&session.dir, Duration::ZERO)
         .await
         .context("cannot delete the session's data")?;
-    stdout::print(format!("ended session {name:?}; jobs stopped: {live}\n"))?;
+    stdout::print(format!("ended session {name:?}; live jobs cancelled: {live}\n"))?;
     Ok(ExitCode::SUCCESS)
 }
