@@ -10,8 +10,9 @@ use super::Pages;
 use crate::{Context, Renderer, text};
 
 const MAX_PATTERN_BYTES: usize = 16 * 1024;
-/// A longer line is searched in pieces that overlap by `OVERLAP_BYTES`.
+/// A longer line is searched in pieces.
 const MAX_LINE_BYTES: usize = 1024 * 1024;
+/// How far a match can reach back, into the last piece or the last lines.
 const OVERLAP_BYTES: usize = 4096;
 /// How much of a matching line is shown.
 const SHOWN_BYTES: usize = 1000;
@@ -46,8 +47,9 @@ pub(crate) struct Search {
     /// Searching many lines at once is faster. But it would miss `\A` and `\z`, and a pattern that
     /// matches across lines would go over the same text again for each of them.
     is_line_by_line: bool,
-    /// Only a pattern that spells out the line feed gets to see it, or `\s` would match every line.
-    sees_line_feed: bool,
+    /// The latest lines, for a pattern that asks to span them. No other sees a line feed, or `\s`
+    /// would match every line.
+    earlier_lines: Option<String>,
     renderer: Renderer,
     /// The offset of the next raw byte.
     position: u64,
@@ -71,7 +73,10 @@ impl Search {
             pattern: regex.map_err(|error| format!("{argument} is not a valid regex: {error}"))?,
             is_line_by_line: syntax
                 .is_ok_and(|syntax| syntax.properties().look_set().contains_anchor_haystack()),
-            sees_line_feed: pattern.contains("\\n") || pattern.contains('\n'),
+            earlier_lines: ["\\n", "\n", "(?s"]
+                .iter()
+                .any(|sign| pattern.contains(sign))
+                .then(String::new),
             renderer: Renderer::default(),
             position: from,
             line_offset: from,
@@ -129,6 +134,7 @@ impl Search {
             }
             (self.renderer, self.line_offset, self.is_clipped) =
                 (Renderer::default(), page.offset, false);
+            self.earlier_lines.iter_mut().for_each(String::clear);
         }
         self.renderer.feed(&page.bytes);
         self.position = page.end();
@@ -136,6 +142,11 @@ impl Search {
         let finished = self.renderer.line_start();
         if !self.scan_lines(finished, page, visit) {
             return false;
+        }
+        if let Some(earlier) = &mut self.earlier_lines {
+            earlier.push_str(&self.renderer.text()[..finished]);
+            let excess = earlier.len().saturating_sub(OVERLAP_BYTES);
+            earlier.drain(..if excess > 0 { line_at(earlier, excess - 1).end } else { 0 });
         }
         self.renderer.drop_front(finished);
         if let Some(line_end) = memrchr(b'\n', &page.bytes) {
@@ -166,36 +177,77 @@ impl Search {
         visit: &mut impl FnMut(Found) -> bool,
     ) -> bool {
         let text = &self.renderer.text()[..len];
-        let bytes = text.as_bytes();
+        let joined = self.earlier_lines.as_ref().map(|earlier| [earlier, text].concat());
+        let mut hits: Box<dyn Iterator<Item = Hit>> = match &joined {
+            Some(joined) => Box::new(hits_across_lines(&self.pattern, joined, text)),
+            None => {
+                let from = if self.is_clipped { text.ceil_char_boundary(1) } else { 0 };
+                Box::new(hits_within_lines(&self.pattern, text, from, &mut self.is_line_by_line))
+            }
+        };
         let mut raw_line_ends = memchr_iter(b'\n', &page.bytes);
         let (mut counted, mut offset) = (0, self.line_offset);
-        let mut from = if self.is_clipped { text.ceil_char_boundary(1) } else { 0 };
-        while from < text.len() {
-            let mut inside = from;
-            if !self.is_line_by_line {
-                let Some(candidate) = self.pattern.find_at(text, from) else { break };
-                self.is_line_by_line = candidate.as_str().contains('\n');
-                inside = candidate.start().min(text.len() - 1);
-            }
-            let start = memrchr(b'\n', &bytes[..inside]).map_or(0, |line_end| line_end + 1);
-            let end = memchr(b'\n', &bytes[inside..]).map_or(text.len(), |len| inside + len + 1);
-            let line = text[start..end].trim_end_matches('\n');
-            let searched = if self.sees_line_feed { &text[start..end] } else { line };
-            let found = self.pattern.find_at(searched, from.saturating_sub(start));
-            from = end;
-            let Some(found) = found.filter(|found| found.start() <= line.len()) else { continue };
-
-            let passed = memchr_iter(b'\n', &bytes[counted..start]).count();
+        hits.all(|Hit { line, start }| {
+            let passed = memchr_iter(b'\n', &text.as_bytes()[counted..line.start]).count();
             if let Some(line_end) = passed.checked_sub(1).and_then(|n| raw_line_ends.nth(n)) {
                 offset = page.offset + line_end as u64 + 1;
             }
-            counted = start;
-            if self.reported.replace(offset) != Some(offset)
-                && !visit(Found::Line(Match { offset, line: line.into(), start: found.start() }))
-            {
-                return false;
+            counted = line.start;
+            self.reported.replace(offset) == Some(offset) || {
+                let line = text[line].trim_end_matches('\n').into();
+                visit(Found::Line(Match { offset, line, start }))
+            }
+        })
+    }
+}
+
+/// A matching line, and where in it the match starts.
+struct Hit {
+    line: Range<usize>,
+    start: usize,
+}
+
+/// The line that holds the byte at `inside`, with its line feed.
+fn line_at(text: &str, inside: usize) -> Range<usize> {
+    let (before, after) = text.as_bytes().split_at(inside);
+    let start = memrchr(b'\n', before).map_or(0, |line_end| line_end + 1);
+    start..memchr(b'\n', after).map_or(text.len(), |len| inside + len + 1)
+}
+
+fn hits_within_lines(
+    pattern: &Regex,
+    text: &str,
+    mut from: usize,
+    is_line_by_line: &mut bool,
+) -> impl Iterator<Item = Hit> {
+    std::iter::from_fn(move || {
+        while from < text.len() {
+            let mut inside = from;
+            if !*is_line_by_line {
+                let candidate = pattern.find_at(text, from)?;
+                *is_line_by_line = candidate.as_str().contains('\n');
+                inside = candidate.start().min(text.len() - 1);
+            }
+            let line = line_at(text, inside);
+            let skipped = std::mem::replace(&mut from, line.end).saturating_sub(line.start);
+            let searched = text[line.clone()].trim_end_matches('\n');
+            if let Some(found) = pattern.find_at(searched, skipped.min(searched.len())) {
+                return Some(Hit { line, start: found.start() });
             }
         }
-        true
-    }
+        None
+    })
+}
+
+/// The lines of `text` in which a match ends. `joined` is `text` behind the lines that came before.
+fn hits_across_lines(pattern: &Regex, joined: &str, text: &str) -> impl Iterator<Item = Hit> {
+    let (before, mut from) = (joined.len() - text.len(), 0);
+    pattern.find_iter(joined).filter_map(move |found| {
+        let last = if found.is_empty() { found.start() } else { found.end() - 1 };
+        let inside =
+            last.checked_sub(before).filter(|inside| (from..text.len()).contains(inside))?;
+        let line = line_at(text, inside);
+        from = line.end;
+        Some(Hit { start: found.start().saturating_sub(before + line.start), line })
+    })
 }

@@ -111,3 +111,17 @@ async fn finds_a_line_beyond_a_gap() {
     let text = "[gap: 990 bytes no longer retained]\nline 0099\n[status: running; pattern matched]";
     assert_eq!(wait.await, text);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pattern_can_span_lines_that_come_apart() {
+    let h = Harness::new().await;
+    let job = h.printing(NO_LIMIT, &"up\nother\n".repeat(1000)).await;
+    let wait = blocked(h.output(job.id(), json!({ "until": r"^built\nup" }))).await;
+    job.append("built\n");
+    let wait = blocked(wait).await;
+    job.append("u");
+    let wait = blocked(wait).await;
+    job.append("p\n");
+    assert!(timed(wait).await.0.ends_with("built\nup\n[status: running; pattern matched]"));
+    assert_eq!(h.body(job.id(), json!({ "grep": r"built\nup" })).await, "9006: up\n");
+}
