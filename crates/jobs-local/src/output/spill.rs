@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 use super::Reader;
 use crate::retention::EvictionQueue;
 
-const MAX_BLOCK_BYTES: u64 = 256 * 1024;
+/// Larger writes make the system find larger runs of free memory, which in a VM can be slow.
+const MAX_BLOCK_BYTES: u64 = 64 * 1024;
 /// A job at its cap keeps one block in this many from its start, and the rest from its end.
 const HEAD_SHARE: u64 = 4;
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::future::poll_fn;
-use std::io;
+use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
@@ -29,6 +29,9 @@ thread_local! {
 pub struct Capture {
     pipe: Pipe,
     is_grown: bool,
+    /// A second pipe, for a flood. Copying out of a pipe locks its writer out, but moving the pages
+    /// here first takes no time, so the command and the host can then work side by side.
+    relay: Option<(PipeReader, PipeWriter)>,
 }
 
 #[derive(Debug)]
@@ -42,7 +45,11 @@ enum Pipe {
 impl Capture {
     pub(crate) fn new(fd: OwnedFd) -> io::Result<Self> {
         ioctl_fionbio(&fd, true)?;
-        Ok(Self { pipe: Pipe::Watched(Receiver::from_owned_fd_unchecked(fd)?), is_grown: false })
+        Ok(Self {
+            pipe: Pipe::Watched(Receiver::from_owned_fd_unchecked(fd)?),
+            is_grown: false,
+            relay: None,
+        })
     }
 
     /// Passes output to `sink` until `event` resolves, and then all that was written before it did.
@@ -75,14 +82,14 @@ impl Capture {
                 self.poll_while_chatty(sink).await?;
                 continue;
             };
-            let read = next_read(receiver, sink);
+            let read = self.next_read(receiver, sink);
             let len = if self.is_grown {
                 timeout(SHRINK_AFTER, read).await.ok()
             } else {
                 Some(read.await)
             };
             match len.transpose()? {
-                None => self.is_grown = !self.resize(QUIET_PIPE_BYTES),
+                None => (self.is_grown, self.relay) = (!resize(&self, QUIET_PIPE_BYTES), None),
                 Some(0) => return Ok(()),
                 Some(len) if traffic.is_chatty_after(len) && self.grow() => {
                     // With no descriptor to spare, it just stays watched.
@@ -91,7 +98,10 @@ impl Capture {
                     }
                 }
                 Some(len) if len >= QUIET_PIPE_BYTES / 2 => {
-                    self.grow();
+                    if self.grow() && self.relay.is_none() {
+                        self.relay =
+                            io::pipe().ok().filter(|(end, _)| resize(end, BUSY_PIPE_BYTES));
+                    }
                     // A flood must not hold up other jobs' tool calls.
                     yield_now().await;
                 }
@@ -128,16 +138,47 @@ impl Capture {
     }
 
     fn grow(&mut self) -> bool {
-        self.is_grown = self.is_grown || self.resize(BUSY_PIPE_BYTES);
+        self.is_grown = self.is_grown || resize(&self, BUSY_PIPE_BYTES);
         self.is_grown
     }
 
-    /// The system may refuse, which only costs speed.
-    fn resize(&self, _bytes: usize) -> bool {
-        cfg_select! {
-            target_os = "linux" => rustix::pipe::fcntl_setpipe_size(self, _bytes).is_ok(),
-            _ => false,
+    async fn next_read(
+        &self,
+        receiver: &Receiver,
+        sink: &mut impl FnMut(&[u8]),
+    ) -> io::Result<usize> {
+        loop {
+            poll_fn(|cx| receiver.poll_read_ready(cx)).await?;
+            match receiver.try_io(|| Ok(self.read(sink)?)) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                result => return result,
+            }
         }
+    }
+
+    /// Leaves the relay empty.
+    fn read(&self, sink: &mut impl FnMut(&[u8])) -> Result<usize, Errno> {
+        #[cfg(target_os = "linux")]
+        if let Some((reader, writer)) = &self.relay {
+            let flags = rustix::pipe::SpliceFlags::NONBLOCK;
+            let moved = retry_on_intr(|| {
+                rustix::pipe::splice(self, None, writer, None, BUSY_PIPE_BYTES, flags)
+            })?;
+            let mut left = moved;
+            while left > 0 {
+                left -= read_into(reader, sink)?;
+            }
+            return Ok(moved);
+        }
+        read_into(self, sink)
+    }
+}
+
+/// The system may refuse, which only costs speed.
+fn resize(_pipe: impl AsFd, _bytes: usize) -> bool {
+    cfg_select! {
+        target_os = "linux" => rustix::pipe::fcntl_setpipe_size(_pipe, _bytes).is_ok(),
+        _ => false,
     }
 }
 
@@ -161,16 +202,6 @@ impl Traffic {
         }
         let tick = std::mem::replace(self, Self::new());
         tick.reads >= CHATTY_READS && tick.bytes < BUSY_PIPE_BYTES / 3
-    }
-}
-
-async fn next_read(receiver: &Receiver, sink: &mut impl FnMut(&[u8])) -> io::Result<usize> {
-    loop {
-        poll_fn(|cx| receiver.poll_read_ready(cx)).await?;
-        match receiver.try_io(|| Ok(read_into(receiver, sink)?)) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            result => return result,
-        }
     }
 }
 
