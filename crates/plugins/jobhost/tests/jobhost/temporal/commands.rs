@@ -134,7 +134,8 @@ fn workdir_and_environment_are_the_workers() {
 
     let mut args = site.args("basename $PWD");
     args["workdir"] = "inner".into();
-    assert_holds(&host.call("bash", args.clone()), &["[status: failed", "workdir \"inner\""]);
+    let missing = format!("workdir {:?}", site.there.path("inner"));
+    assert_holds(&host.call("bash", args.clone()), &["[status: failed", &missing]);
     fs::create_dir(site.there.path("inner")).unwrap();
     assert_eq!(host.call("bash", args), format!("inner\n{DONE}"));
 }
