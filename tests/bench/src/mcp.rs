@@ -163,21 +163,21 @@ pub(crate) fn run() -> Result<()> {
         row(name, unit, middle(&ours, name), "peer", middle(&peer, name));
     }
 
-    let (mut floors, mut by_cli) = (Vec::new(), Vec::new());
+    let (mut bare_times, mut by_cli) = (Vec::new(), Vec::new());
     for (name, script, count) in workloads(&log) {
-        floors.push((
+        bare_times.push((
             name,
             median_ms(count, || bare(&mut command("bash".as_ref(), &["-c", &script])))?,
         ));
         by_cli.push(median_ms(count, || bare(&mut command(&jobhost, &["run", &script])))?);
     }
-    heading("Through MCP, against the floor");
-    for &(name, floor) in &floors {
-        row(name, "ms", middle(&ours, name), "a bare spawn and pipe", floor);
+    heading("Through MCP, beside no runtime at all");
+    for &(name, bare_time) in &bare_times {
+        row(name, "ms", middle(&ours, name), "a bare spawn and pipe", bare_time);
     }
     heading("`jobhost run`, printing all output");
-    for ((name, floor), time) in floors.into_iter().zip(by_cli) {
-        row(name, "ms", time, "a bare spawn and pipe", floor);
+    for ((name, bare_time), time) in bare_times.into_iter().zip(by_cli) {
+        row(name, "ms", time, "a bare spawn and pipe", bare_time);
     }
     Ok(())
 }
