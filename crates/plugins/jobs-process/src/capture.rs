@@ -225,3 +225,21 @@ impl AsFd for Capture {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Launcher;
+
+    #[tokio::test]
+    async fn nothing_is_lost_as_a_command_turns_from_chatter_to_a_flood_and_back() {
+        let launcher = Launcher::new(Default::default());
+        let mut command = launcher.command("bash", None).unwrap();
+        let script = "chat() { seq $1 $2 | dd obs=8 status=none; }
+            chat 1 100000; seq 100001 1000000 | dd obs=1M status=none; chat 1000001 1100000";
+        command.args = vec!["-c".into(), script.into()];
+        let (mut tree, mut capture) = launcher.spawn(command).await.unwrap();
+        let (mut output, stop) = (Vec::new(), jobs::CancellationToken::new());
+        capture.during(|bytes| output.extend_from_slice(bytes), tree.gone(&stop)).await.unwrap();
+        assert!(output == String::from_iter((1..=1_100_000).map(|n| format!("{n}\n"))).as_bytes());
+    }
+}
