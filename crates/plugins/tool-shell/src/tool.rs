@@ -92,10 +92,15 @@ impl Shell {
 
     /// The first half of a call: checks the command, asks the hook, and makes what runs it here.
     pub async fn starter(&self, agent: &AgentId, args: &Args) -> Result<Starter, BoxError> {
+        let command = self.reviewed_command(agent, args).await?;
+        Ok(producer::starter(self.launcher.clone(), command, label(args).into()))
+    }
+
+    async fn reviewed_command(&self, agent: &AgentId, args: &Args) -> Result<Command, BoxError> {
         let mut command = self.command(args)?;
         let (tool, text) = (self.name(), &*args.command);
         self.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
-        Ok(producer::starter(self.launcher.clone(), command, label(args).into()))
+        Ok(command)
     }
 
     /// Answers a call whose command runs somewhere else, such as on another machine. The checks
@@ -108,16 +113,18 @@ impl Shell {
     ) -> Result<Reply, BoxError> {
         let (agent, tool, text) = (cx.agent, self.name(), args.script()?);
         self.launcher.review(Proposal { agent, tool, text, command: None }).await?;
-        self.launch(cx, args, starter(label(args))).await
+        self.launch(cx, args, starter).await
     }
 
     async fn launch(
         &self,
         cx: Context<'_>,
         args: &Args,
-        starter: Starter,
+        starter: impl FnOnce(String) -> Starter,
     ) -> Result<Reply, BoxError> {
-        let spec = JobSpec::new(self.dialect.kind, label(args)).output_limit(OUTPUT_LIMIT_BYTES);
+        let label = label(args);
+        let spec = JobSpec::new(self.dialect.kind, &*label).output_limit(OUTPUT_LIMIT_BYTES);
+        let starter = starter(label);
         Ok(if args.run_in_background {
             cx.run_in_background(spec, starter).await?
         } else {
@@ -169,7 +176,9 @@ impl Tool for Shell {
     }
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
-        let starter = self.starter(cx.agent, &args).await?;
+        let command = self.reviewed_command(cx.agent, &args).await?;
+        let starter =
+            |label: String| producer::starter(self.launcher.clone(), command, label.into());
         self.launch(cx, &args, starter).await
     }
 }
