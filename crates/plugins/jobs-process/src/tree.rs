@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jobs::{CancellationToken, Outcome};
 use serde::{Deserialize, Serialize};
@@ -74,6 +75,9 @@ pub enum Trouble {
 }
 
 impl Tree {
+    /// Descendants that end this soon after their command are still part of it, not leftovers.
+    pub const STRAGGLER_WAIT: Duration = Duration::from_millis(200);
+
     pub(crate) fn new(launcher: Launcher, link: Link, pid: i32) -> Self {
         Self { pid, ..Self::of(Origin::Launched(launcher), State::Supervised(link)) }
     }

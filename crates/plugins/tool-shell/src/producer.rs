@@ -1,7 +1,6 @@
 //! A command as a job, and what it leaves running as another.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use jobs::{
     BoxError, CancellationToken, JobHandle, JobSpec, JobView, Outcome, Reclaim, Reclaimer, Starter,
@@ -13,8 +12,6 @@ use tool_jobs::text;
 
 use crate::tool::{MAX_LABEL_BYTES, OUTPUT_LIMIT_BYTES};
 
-/// Descendants that end this soon after the shell are still part of its job.
-const STRAGGLER_WAIT: Duration = Duration::from_millis(200);
 const LEFTOVERS_ENDED: &str = "its last process ended";
 
 /// Whether a shell job exited with code 0, or a follow-on job ran to its end.
@@ -107,7 +104,7 @@ impl Running {
                     Event::Exited(_) | Event::Gone(_) => break,
                 }
             }
-            tokio::time::timeout(STRAGGLER_WAIT, tree.gone(&cancel)).await.is_err()
+            tokio::time::timeout(Tree::STRAGGLER_WAIT, tree.gone(&cancel)).await.is_err()
         };
         let has_leftovers = self.feed.during(&job, shell_ends).await;
         if !has_leftovers || self.tree.is_stopped() {

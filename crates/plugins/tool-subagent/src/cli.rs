@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Fuse, FusedFuture};
@@ -16,8 +15,6 @@ use crate::{Answer, Child, Config, Conversation, DEPTH_VARIABLE, Provider, Task,
 const MAX_ANSWER_BYTES: usize = 8 * 1024 * 1024;
 /// Agents narrate their work on stderr, and the cause of a failure comes last.
 const STDERR_TAIL_BYTES: usize = 8 * 1024;
-/// Descendants get this long after the program has ended, as a filter on its output needs.
-const STRAGGLER_WAIT: Duration = Duration::from_millis(200);
 
 /// Runs a program for each task: the prompt on stdin, the answer on stdout, and exit code 0.
 ///
@@ -139,7 +136,7 @@ async fn run(
 /// Waits for the program, and then stops whatever it has left.
 async fn outlast(tree: &mut Tree, stop: &CancellationToken) -> Result<(), Trouble> {
     while !matches!(tree.next(stop).await, Event::Exited(_) | Event::Gone(_)) {}
-    tokio::time::timeout(STRAGGLER_WAIT, tree.gone(stop)).await.ok();
+    tokio::time::timeout(Tree::STRAGGLER_WAIT, tree.gone(stop)).await.ok();
     tree.stop();
     tree.gone(stop).await
 }

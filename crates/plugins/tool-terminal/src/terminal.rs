@@ -12,8 +12,6 @@ use crate::screen::Screen;
 const READ_BYTES: usize = 4096;
 /// More than a terminal can hold. Beyond it, a writer is refilling the terminal.
 const MAX_DRAIN_BYTES: usize = 128 * 1024;
-/// Processes that end this soon after the program need no stopping.
-const STRAGGLER_WAIT: Duration = Duration::from_millis(200);
 
 pub(crate) struct Terminal {
     job: JobHandle,
@@ -122,7 +120,8 @@ impl Terminal {
 async fn outlive(mut tree: Tree, cancel: &CancellationToken) -> Result<Outcome, BoxError> {
     while let Event::Suspended | Event::Resumed = tree.next(cancel).await {}
     let outcome = tree.outcome();
-    let has_leftovers = tokio::time::timeout(STRAGGLER_WAIT, tree.gone(cancel)).await.is_err();
+    let has_leftovers =
+        tokio::time::timeout(Tree::STRAGGLER_WAIT, tree.gone(cancel)).await.is_err();
     let is_unasked = has_leftovers && !tree.is_stopped();
     tree.stop();
     tree.gone(cancel).await?;
