@@ -23,10 +23,12 @@
 //! its background work in tokio's tasks.
 
 mod backend;
+mod distant;
 mod rig;
 mod rules;
 mod suite;
 
 pub use backend::{Backend, Limits, SuiteReclaimer};
+pub use distant::{Distant, Link, drop_at};
 #[doc(hidden)]
 pub use suite::checks;
