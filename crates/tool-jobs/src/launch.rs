@@ -16,7 +16,7 @@ impl Context<'_> {
     /// Starts a job that the calling agent owns, and answers `started background job <id>`.
     pub async fn run_in_background(self, spec: JobSpec, starter: Starter) -> Result<Reply> {
         let id = self.jobs().start(spec.owned_by(self.agent), starter).await?;
-        Ok(Reply { text: started(id), value: Value::Started(id) })
+        Ok(Reply::new(started(id), Value::Started(id)))
     }
 
     /// Runs a job that the calling agent owns, and answers with its output and status. This works

@@ -1,15 +1,15 @@
 //! What a tool is, in no framework's terms.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jobs::{AgentId, BoxError, Caller, JobId, JobRegistry, JobView, Kill};
+use jobs::{AgentId, BoxError, Caller, Extensions, JobRegistry, JobView};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::time::Instant;
 
-use crate::Toolbox;
+use crate::{CallOptions, Reply, Toolbox};
 
 /// A tool for a [`Toolbox`], which derives its schema from `Args`, repairs arguments as models send
 /// them, and turns its errors and panics into results.
@@ -110,9 +110,17 @@ pub struct Context<'a> {
     pub agent: &'a AgentId,
     /// The toolbox that holds the tool.
     pub tools: &'a Toolbox,
+    options: &'a CallOptions,
+    /// When the client stops waiting.
+    deadline: Option<Instant>,
 }
 
 impl<'a> Context<'a> {
+    pub(crate) fn new(agent: &'a AgentId, tools: &'a Toolbox, options: &'a CallOptions) -> Self {
+        let deadline = options.max_wait.and_then(|wait| Instant::now().checked_add(wait));
+        Self { agent, tools, options, deadline }
+    }
+
     /// The registry that the toolbox is attached to.
     pub fn jobs(self) -> &'a Arc<dyn JobRegistry> {
         self.tools.jobs()
@@ -123,67 +131,27 @@ impl<'a> Context<'a> {
         self.agent.caller()
     }
 
-    /// The wait that a model asked for, or the default one, within the configured cap.
+    /// What the harness passed along with this call.
+    pub fn extensions(self) -> &'a Extensions {
+        &self.options.extensions
+    }
+
+    /// The wait that a model asked for, or the default one, within the configured cap and the time
+    /// that the client has left. Every wait of a tool should come from here.
     pub fn timeout(self, requested_ms: Option<u64>) -> Duration {
         let config = self.tools.config();
-        let ms = requested_ms.unwrap_or(config.wait_timeout_ms);
-        Duration::from_millis(ms.min(config.max_wait_timeout_ms))
-    }
-}
-
-/// The result of a tool call.
-#[derive(Clone, Debug)]
-pub struct Reply {
-    /// For the model.
-    pub text: String,
-    /// For the harness.
-    pub value: Value,
-}
-
-impl Reply {
-    /// A successful result that is only text.
-    pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), value: Value::Other(serde_json::Value::Null) }
+        let ms = requested_ms.unwrap_or(config.wait_timeout_ms).min(config.max_wait_timeout_ms);
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        Duration::from_millis(ms).min(left.unwrap_or(Duration::MAX))
     }
 
-    /// Whether the call was refused or failed. The text then says why.
-    pub fn is_error(&self) -> bool {
-        matches!(self.value, Value::Error)
+    /// The most bytes of a reply that the client shows whole.
+    pub fn max_reply_bytes(self) -> Option<usize> {
+        self.options.max_reply_bytes
     }
-}
 
-/// What a [`Reply`] says, as data.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Value {
-    /// A job is now running in the background.
-    Started(JobId),
-    /// A job's output was shown.
-    Output {
-        /// The job, as the status line describes it.
-        job: JobView,
-        /// The offsets that the text covers.
-        range: Range<u64>,
-        /// Whether the text leaves out part of that range.
-        is_abridged: bool,
-    },
-    /// Jobs were listed.
-    List {
-        /// One for each row.
-        jobs: Vec<JobView>,
-        /// The finished jobs that have no row.
-        omitted: usize,
-    },
-    /// A job was asked to stop.
-    Kill {
-        /// The job, just after the request.
-        job: JobView,
-        /// Whether it was still live.
-        result: Kill,
-    },
-    /// Whatever a plugin's tool has to say.
-    Other(serde_json::Value),
-    /// The call was refused or failed.
-    Error,
+    /// The most bytes that a reply about `job` may have: its own limit, or the client's.
+    pub fn output_limit(self, job: &JobView) -> Option<usize> {
+        job.output_limit_bytes.into_iter().chain(self.max_reply_bytes()).min()
+    }
 }

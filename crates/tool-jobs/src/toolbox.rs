@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use jobs::{AgentId, BoxError, Guard, JobRegistry, Result, Scope};
+use jobs::{AgentId, Guard, JobId, JobRegistry, Result, Scope};
 use serde_json::Value as Json;
 
 use crate::arguments::{self, Parameters};
 use crate::controller::Notifier;
-use crate::{Config, Context, Definition, Reply, Tool, Value, text, tools};
+use crate::{CallError, CallOptions, Config, Context, Definition, Reply, Tool, Value, text, tools};
 
 /// An error can quote what the model sent, which can be of any size.
 const MAX_ERROR_BYTES: usize = 2000;
@@ -53,12 +53,16 @@ struct Entry {
 }
 
 trait ErasedTool: Send + Sync {
-    fn call<'a>(&'a self, cx: Context<'a>, args: Json) -> BoxFuture<'a, Result<Reply, BoxError>>;
+    fn call<'a>(&'a self, cx: Context<'a>, args: Json) -> BoxFuture<'a, Result<Reply, CallError>>;
 }
 
 impl<T: Tool> ErasedTool for T {
-    fn call<'a>(&'a self, cx: Context<'a>, args: Json) -> BoxFuture<'a, Result<Reply, BoxError>> {
-        Box::pin(async move { Tool::call(self, cx, serde_json::from_value(args)?).await })
+    fn call<'a>(&'a self, cx: Context<'a>, args: Json) -> BoxFuture<'a, Result<Reply, CallError>> {
+        Box::pin(async move {
+            let args = serde_json::from_value(args);
+            let args = args.map_err(|error| CallError::InvalidArguments(error.to_string()))?;
+            Tool::call(self, cx, args).await.map_err(|error| CallError::Failed(error.into()))
+        })
     }
 }
 
@@ -138,21 +142,48 @@ impl Toolbox {
     ///
     /// Cancel safe: a dropped call to a job tool has consumed no output and no notice.
     pub async fn call(&self, agent: &AgentId, name: &str, args: Json) -> Reply {
-        let call = async {
-            let entry = self.tools.iter().find(|entry| entry.definition.name == name);
-            let entry = entry.ok_or_else(|| {
-                let names = Vec::from_iter(self.definitions().map(|tool| &*tool.name)).join(", ");
-                format!("there is no tool {:?}; the tools are {names}", text::one_line(name, 80))
-            })?;
-            entry.tool.call(Context { agent, tools: self }, entry.parameters.repair(args)?).await
-        };
-        let error = match AssertUnwindSafe(call).catch_unwind().await {
-            Ok(Ok(reply)) => return reply,
-            Ok(Err(error)) => error.to_string(),
-            Err(_panic) => format!("{name} panicked; this is a bug in the tool, not in your call"),
-        };
-        Reply { text: text::cut(&error, MAX_ERROR_BYTES).into_owned(), value: Value::Error }
+        self.call_with(agent, name, args, &CallOptions::default()).await
     }
+
+    /// As [`call`](Self::call), for a client with limits of its own.
+    pub async fn call_with(
+        &self,
+        agent: &AgentId,
+        name: &str,
+        args: Json,
+        options: &CallOptions,
+    ) -> Reply {
+        let cx = Context::new(agent, self, options);
+        let subject = args["job_id"].as_str().and_then(|id| id.trim().parse().ok());
+        match AssertUnwindSafe(self.dispatch(cx, name, args)).catch_unwind().await {
+            Ok(Ok(reply)) => reply,
+            Ok(Err(error)) => refusal(cx, subject, error).await,
+            Err(_panic) => refusal(cx, None, CallError::Panicked(name.to_owned())).await,
+        }
+    }
+
+    async fn dispatch(&self, cx: Context<'_>, name: &str, args: Json) -> Result<Reply, CallError> {
+        let Some(entry) = self.tools.iter().find(|entry| entry.definition.name == name) else {
+            let names = Vec::from_iter(self.definitions().map(|tool| &*tool.name)).join(", ");
+            let name = text::one_line(name, 80);
+            let message = format!("there is no tool {name:?}; the tools are {names}");
+            return Err(CallError::UnknownTool(message));
+        };
+        let args = entry.parameters.repair(args).map_err(CallError::InvalidArguments)?;
+        entry.tool.call(cx, args).await
+    }
+}
+
+/// An error about a job is a result about it, and so keeps to its limit.
+async fn refusal(cx: Context<'_>, subject: Option<JobId>, error: CallError) -> Reply {
+    let job = match subject {
+        Some(id) => cx.jobs().get(cx.caller(), id).await.ok(),
+        None => None,
+    };
+    let limit = job.map_or(cx.max_reply_bytes(), |job| cx.output_limit(&job));
+    let limit = limit.unwrap_or(usize::MAX).min(MAX_ERROR_BYTES);
+    let text = text::cut(&error.to_string(), limit).into_owned();
+    Reply { text, value: Value::Error, error: Some(error) }
 }
 
 impl fmt::Debug for Toolbox {

@@ -18,7 +18,7 @@ async fn shows_every_live_job_the_latest_fifty_others_and_a_count() {
     rows.push("bash-1 [bash] running — make".into());
     rows.push("(3 earlier finished jobs not shown)".into());
     assert_eq!(reply.text, rows.join("\n"));
-    assert!(matches!(reply.value, Value::List { jobs, omitted: 3 } if jobs.len() == 51));
+    assert!(matches!(reply.value, Value::List { jobs, omitted: 3, .. } if jobs.len() == 51));
 }
 
 #[tokio::test(start_paused = true)]

@@ -146,7 +146,7 @@ pub(crate) async fn read(
             let placeholder = if let Footer::Status(_) = footer { "(no new output)" } else { "" };
             let text = footer.below(&job, or_placeholder(body.text, placeholder));
             let is_abridged = body.is_abridged;
-            return Ok(Reply { text, value: Value::Output { job, range, is_abridged } });
+            return Ok(Reply::new(text, Value::Output { job, range, is_abridged }));
         }
     }
 }
@@ -214,7 +214,7 @@ pub(crate) async fn page(cx: Context<'_>, job: JobView, from: u64) -> Result<Rep
         (continued(&job, text, end), end)
     };
     let text = footer.below(&job, body);
-    Ok(Reply { text, value: Value::Output { job, range: from..end, is_abridged: false } })
+    Ok(Reply::new(text, Value::Output { job, range: from..end, is_abridged: false }))
 }
 
 fn more_from(offset: u64) -> String {
@@ -257,5 +257,5 @@ pub(crate) async fn grep(cx: Context<'_>, job: JobView, mut search: Search) -> R
     }
     let text = footer.below(&job, or_placeholder(body, "(no matching lines)"));
     let range = from..unshown.unwrap_or(job.output.end);
-    Ok(Reply { text, value: Value::Output { job, range, is_abridged: true } })
+    Ok(Reply::new(text, Value::Output { job, range, is_abridged: true }))
 }

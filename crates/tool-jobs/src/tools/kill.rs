@@ -44,6 +44,6 @@ impl Tool for JobKill {
                 if fits { start + &status } else { format!("job {id} {status}") }
             }
         };
-        Ok(Reply { text: text::cut(&line, limit).into_owned(), value: Value::Kill { job, result } })
+        Ok(Reply::new(text::cut(&line, limit).into_owned(), Value::Kill { job, result }))
     }
 }

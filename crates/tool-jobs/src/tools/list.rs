@@ -45,7 +45,7 @@ impl Tool for JobList {
             rows.push(format!("({omitted} earlier finished jobs not shown)"));
         }
         let text = if rows.is_empty() { "(no background jobs)".into() } else { rows.join("\n") };
-        Ok(Reply { text, value: Value::List { jobs, omitted } })
+        Ok(Reply::new(text, Value::List { jobs, omitted }))
     }
 }
 
