@@ -91,6 +91,18 @@ pub(crate) enum Command {
     },
 }
 
+impl Cli {
+    /// Reads our arguments. Otherwise it prints the help or the complaint, and gives the exit code.
+    pub(crate) fn read() -> Result<Self, ExitCode> {
+        Self::try_parse().map_err(|error| {
+            error.print().ok();
+            // Never the usual 2. From a hook that would block the person's prompt, and the mistake
+            // may be in the word `hook` itself.
+            if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+        })
+    }
+}
+
 pub(crate) fn print_completions(shell: Shell) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "jobhost", &mut script);

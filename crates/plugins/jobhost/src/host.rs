@@ -3,26 +3,24 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use jobs::{Agent, AgentId, Guard, JobOperator, JobRegistry, SessionId};
+use jobs::{Agent, AgentId, Guard, JobOperator, JobRegistry};
+use jobs_control::{Control, HostInfo};
 use jobs_durable::DurableRegistry;
 use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
-use parking_lot::Mutex;
 use tool_jobs::{Inbox, Reply, Toolbox};
 use tool_shell::Shell;
 use tool_subagent::{Cli, Subagent};
 
-use crate::control::{Control, HostInfo, Service};
+use crate::logging;
 use crate::remote::Remote;
 use crate::session::Session;
 use crate::settings::Settings;
-use crate::{logging, state_dir};
 
 pub(crate) struct Host {
     pub(crate) tools: Toolbox,
     pub(crate) inbox: Arc<Inbox>,
     pub(crate) operator: Arc<dyn JobOperator>,
-    pub(crate) service: Arc<Service>,
     pub(crate) control: Option<Control>,
     /// The backend of a named session.
     durable: Option<Arc<DurableRegistry>>,
@@ -35,7 +33,7 @@ impl Host {
         name: Option<String>,
         temporal: Option<String>,
     ) -> Result<Self> {
-        let state_dir = state_dir::open()?;
+        let state_dir = jobs_control::state_dir()?;
         settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
         let remote = temporal.as_ref().map(|at| Remote::new(at, &mut settings)).transpose()?;
 
@@ -66,30 +64,23 @@ impl Host {
         }
         tool_terminal::add_tools(&mut tools, launcher.clone())?;
 
-        // Not the pid, which repeats between containers that share a state directory.
-        let random = || format!("{:06x}", fastrand::u32(..1 << 24));
-        let session = SessionId::from(name.clone().unwrap_or_else(random));
-        let inbox = Inbox::new(&AgentId::new(session.clone()));
+        let info = name.clone().map_or_else(HostInfo::unnamed, HostInfo::new);
+        let inbox = Inbox::new(&AgentId::new(info.session.clone()));
         let owner = jobs.register_owner(inbox.clone()).await?;
 
-        let directory = std::env::current_dir().unwrap_or_default().display().to_string();
-        tracing::info!(session = session.as_str(), ?state_dir, "host started");
-        let info = HostInfo { session, directory, client: None };
+        tracing::info!(session = info.session.as_str(), ?state_dir, "host started");
         if let Some((_, session)) = named {
             session.describe(&info)?;
             // Listing them deletes the old ones.
             Session::all(&state_dir).await;
         }
-        let info = Mutex::new(info);
-        let service =
-            Arc::new(Service { info, operator: Arc::clone(&operator), waker: Default::default() });
         // Some sandboxes and shared folders allow no sockets, and jobs can run without one.
-        let control = Control::listen(&state_dir, Arc::clone(&service))
+        let control = Control::listen(&state_dir, Arc::clone(&operator), info)
             .inspect_err(|error| {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, inbox, operator, service, control, durable, _owner: owner })
+        Ok(Self { tools, inbox, operator, control, durable, _owner: owner })
     }
 
     pub(crate) async fn call(&self, tool: &str, args: serde_json::Value) -> Reply {

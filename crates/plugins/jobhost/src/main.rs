@@ -1,7 +1,6 @@
 //! Background jobs for MCP agents, and a command line to run and watch them.
 
 mod cli;
-mod control;
 mod host;
 mod lines;
 mod logging;
@@ -13,20 +12,20 @@ mod run;
 mod session;
 mod settings;
 mod signals;
-mod state_dir;
 mod stdout;
 mod wake;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use crate::cli::{Cli, Command};
 use crate::remote::Remote;
 use crate::settings::Settings;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::read() {
+        Ok(cli) => cli,
+        Err(code) => return code,
+    };
     logging::init(cli.log);
     dispatch(cli).unwrap_or_else(|error| {
         logging::remark(format_args!("{error:#}"));

@@ -8,15 +8,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jobs::{AgentId, JobRegistry};
+use jobs_control::HostInfo;
 use jobs_durable::{DurableRegistry, Options, remove_if_unused};
 use sha2::{Digest, Sha256};
 use tool_jobs::Inbox;
 use tool_shell::ShellReclaimer;
 
-use crate::control::HostInfo;
 use crate::remote::Remote;
 use crate::settings::Settings;
-use crate::{state_dir, stdout};
+use crate::stdout;
 
 /// Twice the longest that its jobs can go unclaimed.
 const KEPT_UNUSED: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -92,7 +92,7 @@ impl Session {
 
 /// `jobhost end`
 pub(crate) async fn end(name: &str, mut settings: Settings) -> Result<ExitCode> {
-    let session = Session::named(&state_dir::open()?, name);
+    let session = Session::named(&jobs_control::state_dir()?, name);
     ensure!(
         session.dir.exists(),
         "there is no session {name:?}; `jobhost ls` shows those with jobs"

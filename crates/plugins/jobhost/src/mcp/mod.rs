@@ -31,7 +31,14 @@ pub(crate) async fn serve(
     let command = WakeCommand::new(&settings.wake.wake_command, &settings.process);
     let has_channel = settings.wake.wake_channel;
     let host = Arc::new(Host::start(settings, session, temporal).await?);
-    let waker = host.service.waker.get_or_init(|| Waker::new(Arc::clone(&host.inbox)));
+    let waker = &Waker::new(Arc::clone(&host.inbox));
+    if let Some(control) = &host.control {
+        let waker = Arc::clone(waker);
+        control.answer(crate::wake::hook::TOPIC, move |report| {
+            let waker = Arc::clone(&waker);
+            async move { waker.hear(report).await }
+        });
+    }
     let end_of_input = CancellationToken::new();
     let serving = async {
         let server = Server::new(Arc::clone(&host), Arc::clone(waker), has_channel);

@@ -77,9 +77,12 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        self.host.service.name_client(|| Some(context.client_info()?.name));
+        let client = context.client_info().map(|client| client.name);
+        if let (Some(control), Some(name)) = (&self.host.control, &client) {
+            control.name_client(name);
+        }
         let _busy = self.waker.begin_call(clients::conversation(&context.meta));
-        let limits = Limits::of(self.host.service.info.lock().client.as_deref());
+        let limits = Limits::of(client.as_deref());
         let mut arguments = request.arguments.into();
         limits.shorten_wait(&mut arguments);
         let call = pin!(self.host.call(&request.name, arguments));

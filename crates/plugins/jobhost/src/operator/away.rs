@@ -10,10 +10,10 @@ use std::time::Duration;
 use jobs::{
     Chunk, Error, JobId, JobOperator, JobView, Kill, Result, SessionId, Watch, async_trait,
 };
+use jobs_control::RemoteHost;
 use jobs_durable::{DurableRegistry, StoreError};
 use tokio::time::{sleep, timeout};
 
-use crate::control::{self, HostInfo, Remote, Request};
 use crate::session::Session;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -53,10 +53,9 @@ impl Away {
         Err(StoreError::InUse.into())
     }
 
-    async fn host(&self) -> Option<Remote> {
-        for socket in control::live_sockets(&self.state_dir).await.ok()? {
-            let host = Remote::new(socket);
-            let info = timeout(POLL, host.ask::<HostInfo>(Request::Describe)).await;
+    async fn host(&self) -> Option<RemoteHost> {
+        for host in jobs_control::hosts(&self.state_dir).await.ok()? {
+            let info = timeout(POLL, host.info()).await;
             if info.is_ok_and(|info| info.is_ok_and(|info| info.session == self.name)) {
                 return Some(host);
             }

@@ -5,9 +5,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use console::measure_text_width;
 use jobs::JobView;
+use jobs_control::HostInfo;
 use tool_jobs::text;
-
-use crate::control::HostInfo;
 
 const MAX_TEXT_BYTES: usize = 400;
 const MAX_CLIENT_BYTES: usize = 40;

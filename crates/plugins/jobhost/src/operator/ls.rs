@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use console::{Alignment, measure_text_width, pad_str};
 use jobs::JobView;
+use jobs_control::HostInfo;
 
 use super::describe;
 use super::sources::{Entry, Sources, Survey};
-use crate::control::HostInfo;
 use crate::{logging, stdout};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);

@@ -1,21 +1,21 @@
 //! Finds every place that holds this user's jobs, and a job among them.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use futures_util::future::join_all;
 use jobs::{JobId, JobOperator, JobView, Kill, SessionId};
+use jobs_control::{HostInfo, RemoteHost};
 use tokio::time::timeout;
 use tool_jobs::text;
 
 use super::away::{self, Away};
 use super::describe;
-use crate::control::{self, HostInfo, Remote, Request};
+use crate::logging;
 use crate::session::Session;
-use crate::{logging, state_dir};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 /// For a host that was silent last time, so that it does not slow every refresh.
@@ -45,26 +45,26 @@ pub(super) struct Survey {
 
 pub(super) struct Sources {
     state_dir: PathBuf,
-    silent: HashSet<PathBuf>,
+    silent: HashSet<RemoteHost>,
 }
 
 impl Sources {
     pub(super) fn open() -> Result<Self> {
-        Ok(Self { state_dir: state_dir::open()?, silent: HashSet::new() })
+        Ok(Self { state_dir: jobs_control::state_dir()?, silent: HashSet::new() })
     }
 
     pub(super) async fn survey(&mut self) -> Result<Survey> {
-        let sockets = control::live_sockets(&self.state_dir).await?;
-        let answers = join_all(sockets.iter().map(|socket| self.ask_host(socket))).await;
+        let remotes = jobs_control::hosts(&self.state_dir).await?;
+        let answers = join_all(remotes.iter().map(|host| self.ask_host(host))).await;
         self.silent.clear();
         let mut hosts = Vec::new();
-        for (socket, answer) in sockets.into_iter().zip(answers) {
+        for (host, answer) in remotes.into_iter().zip(answers) {
             match answer {
                 Ok(entries) => hosts.push(entries),
                 // One that has ended meanwhile has no jobs to miss.
-                Err(error) if socket.exists() => {
-                    tracing::info!(?socket, %error, "a host does not answer");
-                    self.silent.insert(socket);
+                Err(error) if host.socket().exists() => {
+                    tracing::info!(?host, %error, "a host does not answer");
+                    self.silent.insert(host);
                 }
                 Err(_) => {}
             }
@@ -84,7 +84,7 @@ impl Sources {
     async fn visit_sessions(&self, hosts: &mut Vec<Vec<Entry>>) -> Vec<String> {
         let mut unreadable = Vec::new();
         for session in Session::all(&self.state_dir).await {
-            let Some(info) = session.description() else { continue };
+            let Some(mut info) = session.description() else { continue };
             let name = info.session.clone();
             // Its host may have answered just before it went away.
             if hosts
@@ -94,7 +94,7 @@ impl Sources {
             {
                 continue;
             }
-            let info = HostInfo { client: Some("no host".into()), ..info };
+            info.client = Some("no host".into());
             let jobs =
                 Arc::new(Away { session, name: name.clone(), state_dir: self.state_dir.clone() });
             match (Source { info, jobs }).entries().await {
@@ -108,12 +108,11 @@ impl Sources {
         unreadable
     }
 
-    async fn ask_host(&self, socket: &Path) -> Result<Vec<Entry>> {
-        let patience = if self.silent.contains(socket) { SHORT_PATIENCE } else { PATIENCE };
-        let host = Remote::new(socket.to_owned());
+    async fn ask_host(&self, host: &RemoteHost) -> Result<Vec<Entry>> {
+        let patience = if self.silent.contains(host) { SHORT_PATIENCE } else { PATIENCE };
         timeout(patience, async {
-            let info = host.ask(Request::Describe).await?;
-            Source { info, jobs: Arc::new(host) }.entries().await
+            let info = host.info().await?;
+            Source { info, jobs: Arc::new(host.clone()) }.entries().await
         })
         .await?
     }

@@ -10,7 +10,7 @@ use tool_jobs::Toolbox;
 use tool_shell::Shell;
 
 use crate::settings::Settings;
-use crate::{host, signals, state_dir};
+use crate::{host, signals};
 
 pub(crate) struct Remote(Cluster);
 
@@ -20,7 +20,8 @@ impl Remote {
         let mut config = settings.temporal.clone();
         config.max_output_bytes = settings.registry.spill_bytes_per_job;
         if config.output_store.is_none() {
-            config.output_store = Some(state_dir::open()?.join("remote").display().to_string());
+            config.output_store =
+                Some(jobs_control::state_dir()?.join("remote").display().to_string());
         }
         Cluster::new(address, config).map(Self).map_err(|error| anyhow!(error))
     }

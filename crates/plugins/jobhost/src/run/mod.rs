@@ -33,7 +33,7 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
     *kept = slots.saturating_mul(2).max(*kept);
     let (aside, interrupts) = start_aside(Duration::from_millis(settings.process.kill_grace_ms))?;
     let host = aside.spawn(Host::start(settings, None, None)).await??;
-    host.service.name_client(|| Some("jobhost run".into()));
+    host.control.iter().for_each(|control| control.name_client("jobhost run"));
     let result = run_all(&host, commands, slots, interrupts).await;
     if let Some(control) = &host.control {
         control.linger().await;

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::stream::{FuturesUnordered, StreamExt};
+use jobs_control::RemoteHost;
 use serde::Deserialize;
 
 use super::{Author, Event, MARK, Report, lineage};
-use crate::control::{self, Remote, Request};
-use crate::state_dir;
 
+pub(crate) const TOPIC: &str = "hook";
 /// The client waits for its hooks, so a stuck host must not hold it up for long.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// The exit code on which Claude Code opens a turn with the hook's stderr.
@@ -79,8 +79,8 @@ pub(crate) async fn run(hook: Hook) -> Result<ExitCode> {
         Hook::TurnEnd { wait } => Event::TurnEnd { waits: wait && !lineage::is_under_print_mode() },
     };
     let report = Report { conversation: payload.session_id, event };
-    let sockets = control::live_sockets(&state_dir::open()?).await?;
-    let tellings = sockets.into_iter().map(|socket| tell(Remote::new(socket), report.clone()));
+    let hosts = jobs_control::hosts(&jobs_control::state_dir()?).await?;
+    let tellings = hosts.into_iter().map(|host| tell(host, report.clone()));
     let mut messages = FuturesUnordered::from_iter(tellings).filter_map(std::future::ready);
 
     if let Event::TurnEnd { waits: true } = event {
@@ -96,9 +96,9 @@ pub(crate) async fn run(hook: Hook) -> Result<ExitCode> {
 }
 
 /// Other clients' hosts are not even asked, as they may be suspended.
-async fn tell(host: Remote, report: Report) -> Option<String> {
+async fn tell(host: RemoteHost, report: Report) -> Option<String> {
     if !host.pid().await.is_some_and(lineage::shares_our_client) {
         return None;
     }
-    host.ask(Request::Hook(report)).await.inspect_err(|error| tracing::info!(%error)).ok()?
+    host.ask(TOPIC, &report).await.inspect_err(|error| tracing::info!(%error)).ok()?
 }

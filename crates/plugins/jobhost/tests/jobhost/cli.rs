@@ -14,6 +14,14 @@ fn tells_its_version() {
 }
 
 #[test]
+fn a_mistyped_command_never_exits_with_the_code_that_blocks_a_prompt() {
+    let scratch = Scratch::new();
+    for mistyped in [&["hook", "turn-strat"][..], &["hok", "turn-start"], &["hook"]] {
+        assert_eq!(scratch.spawn(mistyped).wait().code(), Some(1), "{mistyped:?}");
+    }
+}
+
+#[test]
 fn bash_completes_commands_and_options() {
     let script = Scratch::new().cli(&["completions", "bash"]).success();
     let complete = |words: &str| {

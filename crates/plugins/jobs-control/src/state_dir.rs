@@ -1,19 +1,25 @@
-//! The private directory for spill files and control sockets.
+//! The private directory in which a user's hosts meet.
 
 use std::fs::{self, DirBuilder, Permissions};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+/// The environment variable that chooses another [`state_dir`].
+pub const STATE_DIR_VARIABLE: &str = "JOBHOST_STATE_DIR";
 
-/// Creates it if need be. Only its owner can enter it.
-pub(crate) fn open() -> Result<PathBuf> {
+/// The directory in which `jobhost` looks for hosts, created if need be. Only its owner can enter.
+///
+/// It is `$JOBHOST_STATE_DIR`, or else `~/.local/state/jobhost`, or `/tmp/jobhost-UID` for a user
+/// who owns no home directory.
+pub fn state_dir() -> io::Result<PathBuf> {
     let dir = std::path::absolute(locate())?;
-    make_private(&dir).with_context(|| {
-        format!(
-            "cannot use the state directory {} (JOBHOST_STATE_DIR chooses another)",
+    make_private(&dir).map_err(|cause| {
+        let message = format!(
+            "cannot use the state directory {} ({STATE_DIR_VARIABLE} chooses another): {cause}",
             dir.display()
-        )
+        );
+        io::Error::new(cause.kind(), message)
     })?;
     Ok(dir)
 }
@@ -21,7 +27,7 @@ pub(crate) fn open() -> Result<PathBuf> {
 /// This goes by the home directory alone. MCP clients strip most other variables from a server's
 /// environment, and a server and a person's shell must agree.
 fn locate() -> PathBuf {
-    let chosen = std::env::var_os("JOBHOST_STATE_DIR").filter(|dir| !dir.is_empty());
+    let chosen = std::env::var_os(STATE_DIR_VARIABLE).filter(|dir| !dir.is_empty());
     let is_ours = |home: &PathBuf| home.metadata().is_ok_and(|home| home.uid() == uid());
     let at_home = || Some(std::env::home_dir().filter(is_ours)?.join(".local/state/jobhost"));
     chosen
@@ -30,12 +36,16 @@ fn locate() -> PathBuf {
         .unwrap_or_else(|| format!("/tmp/jobhost-{}", uid()).into())
 }
 
-fn make_private(dir: &Path) -> Result<()> {
+fn make_private(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
     let (link, target) = (dir.symlink_metadata()?, dir.metadata()?);
-    ensure!(link.uid() == uid() && target.uid() == uid(), "it belongs to another user");
+    if link.uid() != uid() || target.uid() != uid() {
+        return Err(io::Error::other("it belongs to another user"));
+    }
     // The sticky bit marks a place such as /tmp, which we must not close to everyone else.
-    ensure!(target.mode() & 0o1000 == 0, "it is shared with other users");
+    if target.mode() & 0o1000 != 0 {
+        return Err(io::Error::other("it is shared with other users"));
+    }
     if target.mode() & 0o077 != 0 {
         fs::set_permissions(dir, Permissions::from_mode(0o700))?;
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use jobs_process::SocketPath;
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::state_dir;
+use crate::state_dir::uid;
 
 const PREFIX: &str = "jobhost-";
 const LISTENING: &str = "sock";
@@ -19,7 +19,8 @@ const LISTENING: &str = "sock";
 const STARTING: &str = "new";
 
 /// Removes the file when dropped.
-pub(super) struct SocketFile(PathBuf);
+#[derive(Debug)]
+pub(crate) struct SocketFile(PathBuf);
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
@@ -27,7 +28,7 @@ impl Drop for SocketFile {
     }
 }
 
-pub(super) fn listen(state_dir: &Path) -> io::Result<(UnixListener, SocketFile)> {
+pub(crate) fn listen(state_dir: &Path) -> io::Result<(UnixListener, SocketFile)> {
     loop {
         let path = state_dir.join(format!("{PREFIX}{:016x}.{LISTENING}", fastrand::u64(..)));
         let starting = path.with_extension(STARTING);
@@ -41,7 +42,7 @@ pub(super) fn listen(state_dir: &Path) -> io::Result<(UnixListener, SocketFile)>
 }
 
 /// Never waits for the host: the kernel either queues the connection or refuses it.
-pub(super) async fn connect(socket: &Path) -> io::Result<UnixStream> {
+pub(crate) async fn connect(socket: &Path) -> io::Result<UnixStream> {
     let address = SocketPath::new(socket)?;
     UnixStream::connect(&address).await
 }
@@ -67,6 +68,6 @@ pub(crate) async fn live_sockets(state_dir: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// The directory's mode keeps other users out. This holds even if someone loosens it.
-pub(super) fn is_from_this_user(stream: &UnixStream) -> bool {
-    stream.peer_cred().is_ok_and(|peer| peer.uid() == state_dir::uid())
+pub(crate) fn is_from_this_user(stream: &UnixStream) -> bool {
+    stream.peer_cred().is_ok_and(|peer| peer.uid() == uid())
 }

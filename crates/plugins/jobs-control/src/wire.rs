@@ -1,15 +1,23 @@
-//! What crosses a control socket: a line of JSON each way, and after an answer any raw output.
+//! What crosses a control socket.
+//!
+//! A connection carries one [`Request`] and what answers it, each as a line of JSON. Hanging up
+//! withdraws the request. Every later line is a `Result<_, Refusal>`.
 
-use std::io;
-
-use jobs::{Error, JobId, SessionId};
+use jobs::{Error, JobId};
 use serde::{Deserialize, Serialize};
 
-/// Each variant names the type of its answer, which travels as `Result<_, Refusal>`.
+/// The most that a host reads as one line.
+pub(crate) const MAX_REQUEST_BYTES: usize = 64 * 1024;
+/// The most that a client reads as one line.
+pub(crate) const MAX_ANSWER_BYTES: usize = 256 * 1024 * 1024;
+/// The most output in one chunk.
+pub(crate) const MAX_CHUNK_BYTES: usize = 256 * 1024;
+
+/// Each variant names the type of its answer.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
 pub(crate) enum Request {
-    /// [`HostInfo`]
+    /// `HostInfo`
     Describe,
     /// `Vec<JobView>`
     List,
@@ -23,31 +31,22 @@ pub(crate) enum Request {
     Watch { id: JobId, output_past: Option<u64> },
     /// `bool`: whether the job was still live.
     Kill { id: JobId, reason: Option<String> },
-    /// `Option<String>`: what the client's hook should tell the model.
-    Hook(crate::wake::Report),
-}
-
-/// What tells one host from another.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct HostInfo {
-    pub(crate) session: SessionId,
-    /// Where its commands run.
-    pub(crate) directory: String,
-    /// Who drives it, such as the name that its MCP client gave.
-    pub(crate) client: Option<String>,
+    /// Whatever the topic's handler sends.
+    Topic { name: String, body: serde_json::Value },
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct ChunkHead {
-    pub(super) gap: u64,
-    pub(super) offset: u64,
-    pub(super) len: usize,
-    pub(super) later_gaps: u64,
+pub(crate) struct ChunkHead {
+    pub(crate) gap: u64,
+    pub(crate) offset: u64,
+    pub(crate) len: usize,
+    pub(crate) later_gaps: u64,
 }
 
+/// The errors that an operator tells apart keep their kind.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Refusal {
+pub(crate) enum Refusal {
     NotFound(JobId),
     Expired(JobId),
     Other(String),
@@ -58,6 +57,7 @@ impl From<Error> for Refusal {
         match error {
             Error::NotFound(id) => Self::NotFound(id),
             Error::Expired(id) => Self::Expired(id),
+            Error::Backend(cause) => Self::Other(cause.to_string()),
             other => Self::Other(other.to_string()),
         }
     }
@@ -73,8 +73,7 @@ impl From<Refusal> for Error {
     }
 }
 
-pub(super) fn line(message: &impl Serialize) -> io::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    Ok(line)
+pub(crate) fn unreadable(cause: impl std::fmt::Display) -> Error {
+    let version = env!("CARGO_PKG_VERSION");
+    Error::Backend(format!("this host (version {version}) cannot read the request: {cause}").into())
 }

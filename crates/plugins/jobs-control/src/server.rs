@@ -1,0 +1,134 @@
+//! The host's end. Each connection has a task of its own, so a stalled one holds up nothing.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use futures_util::future::BoxFuture;
+use jobs::{Error, JobId, JobOperator, JobView, Kill, Result, Watch};
+use parking_lot::Mutex;
+use tokio::net::UnixListener;
+use tokio::task::JoinSet;
+
+use crate::info::HostInfo;
+use crate::link::{Link, encode, encode_chunk, explain};
+use crate::places::{Place, Places};
+use crate::sockets;
+use crate::wire::{MAX_CHUNK_BYTES, MAX_REQUEST_BYTES, Request, unreadable};
+
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+const LIST_PIECE_BYTES: usize = 64 * 1024;
+
+pub(crate) type Handler =
+    Arc<dyn Fn(serde_json::Value, Link) -> BoxFuture<'static, ()> + Send + Sync>;
+
+pub(crate) struct Server {
+    pub(crate) info: Mutex<HostInfo>,
+    pub(crate) operator: Arc<dyn JobOperator>,
+    pub(crate) topics: Mutex<HashMap<&'static str, Handler>>,
+    pub(crate) places: Places,
+}
+
+impl Server {
+    /// Dropping this ends every connection.
+    pub(crate) async fn accept(self: Arc<Self>, listener: UnixListener) {
+        let mut connections = JoinSet::new();
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) if sockets::is_from_this_user(&stream) => {
+                    let (link, place) =
+                        (Link::new(stream, MAX_REQUEST_BYTES), self.places.enter_lobby().await);
+                    connections.spawn(Arc::clone(&self).serve(link, place));
+                }
+                Ok(_) => tracing::info!("refused another user's connection to the control socket"),
+                Err(_out_of_descriptors) => tokio::time::sleep(ACCEPT_RETRY).await,
+            }
+            while connections.try_join_next().is_some() {}
+        }
+    }
+
+    async fn serve(self: Arc<Self>, mut link: Link, mut place: Place) {
+        let Some(request) = self.places.unless_crowded(link.read()).await else { return };
+        let error = match request {
+            Ok(Request::Topic { name, body }) => match self.open_topic(&name, &mut place) {
+                Ok(handler) => return handler(body, link).await,
+                Err(error) => error,
+            },
+            Ok(request) => match self.answer(request, &mut link, &mut place).await {
+                Ok(()) => return,
+                Err(error) => error,
+            },
+            Err(cause) => unreadable(cause),
+        };
+        self.places.unless_crowded(link.refuse(error)).await;
+    }
+
+    fn open_topic(&self, name: &str, place: &mut Place) -> Result<Handler> {
+        let unknown = || Error::Backend(format!("the host does not offer {name:?}").into());
+        let handler = self.topics.lock().get(name).cloned().ok_or_else(unknown)?;
+        *place = self.places.enter_for_topic()?;
+        Ok(handler)
+    }
+
+    async fn answer(&self, request: Request, link: &mut Link, place: &mut Place) -> Result<()> {
+        let jobs = &self.operator;
+        let answer = match request {
+            Request::Describe => encode(&*self.info.lock()),
+            Request::List => {
+                let list = link.unless_left(jobs.list()).await??;
+                return self.send_list(&list, link).await;
+            }
+            Request::Get { id } => encode(&link.unless_left(jobs.get(id)).await??),
+            Request::Read { id, offset, max_bytes } => {
+                let read = jobs.read_at(id, offset, max_bytes.min(MAX_CHUNK_BYTES));
+                encode_chunk(link.unless_left(read).await??)
+            }
+            Request::Follow { id, offset } => {
+                *place = self.places.enter_as_observer()?;
+                return self.follow(id, offset, link).await;
+            }
+            Request::Watch { id, output_past } => {
+                *place = self.places.enter_as_observer()?;
+                let until = output_past.map_or(Watch::Ending, Watch::OutputPast);
+                encode(&link.unless_left(jobs.watch(id, until)).await??)
+            }
+            Request::Kill { id, reason } => {
+                let kill = link.unless_left(jobs.kill(id, reason.as_deref())).await??;
+                encode(&(kill == Kill::Requested))
+            }
+            Request::Topic { .. } => Err(unreadable("a topic has a handler of its own")),
+        };
+        self.write_briefly(&answer?, link).await
+    }
+
+    /// In pieces, so that a client that stops reading does not leave us holding all of its JSON.
+    async fn send_list(&self, jobs: &[JobView], link: &mut Link) -> Result<()> {
+        let mut piece = Vec::from(br#"{"Ok":["#);
+        for (position, job) in jobs.iter().enumerate() {
+            piece.extend((position > 0).then_some(b','));
+            serde_json::to_writer(&mut piece, job).map_err(explain)?;
+            if piece.len() >= LIST_PIECE_BYTES {
+                self.write_briefly(&std::mem::take(&mut piece), link).await?;
+                tokio::task::yield_now().await;
+            }
+        }
+        piece.extend(b"]}\n");
+        self.write_briefly(&piece, link).await
+    }
+
+    async fn follow(&self, id: JobId, offset: u64, link: &mut Link) -> Result<()> {
+        let mut chunks = self.operator.follow(id, offset);
+        while let Some(chunk) = link.unless_left(chunks.try_next()).await?? {
+            link.write(&encode_chunk(chunk)?).await?;
+            // A fast observer of a flood must not hold up tool calls.
+            tokio::task::yield_now().await;
+        }
+        link.send(&None::<()>).await
+    }
+
+    async fn write_briefly(&self, bytes: &[u8], link: &mut Link) -> Result<()> {
+        let written = self.places.unless_crowded(link.write(bytes)).await;
+        written.unwrap_or_else(|| Err(Error::Backend("the answer was not read in time".into())))
+    }
+}
