@@ -13,8 +13,11 @@ const MIB: usize = 1024 * KIB;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
-    /// Jobs that one owner can have `running` or `stopping`. Default 10.
+    /// With this many live background jobs, an owner can start no other. Default 10.
     pub max_concurrent_jobs_per_owner: usize,
+    /// The same for all its live jobs, foreground and follow-on ones too. Default 256. It counts
+    /// as no less than the limit above.
+    pub max_live_jobs_per_owner: usize,
     /// How long a job can be `stopping` before it is `failed`. Default 30,000.
     pub stop_deadline_ms: u64,
     /// The latest output that each job keeps in memory. Default 256 KiB.
@@ -35,6 +38,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             max_concurrent_jobs_per_owner: 10,
+            max_live_jobs_per_owner: 256,
             stop_deadline_ms: 30_000,
             retain_bytes: 256 * KIB,
             spill_dir: None,
@@ -47,10 +51,15 @@ impl Default for Config {
 }
 
 impl Config {
+    pub(crate) fn max_live(&self) -> usize {
+        self.max_live_jobs_per_owner.max(self.max_concurrent_jobs_per_owner)
+    }
+
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<()> {
         let zeroes = [
             ("max_concurrent_jobs_per_owner", self.max_concurrent_jobs_per_owner == 0),
+            ("max_live_jobs_per_owner", self.max_live_jobs_per_owner == 0),
             ("stop_deadline_ms", self.stop_deadline_ms == 0),
             ("retain_bytes", self.retain_bytes == 0),
             ("max_finished_jobs_per_owner", self.max_finished_jobs_per_owner == 0),

@@ -44,9 +44,6 @@ impl Owner {
         }
         owner.presence = Presence::Disposing;
         let live: Vec<_> = owner.live.values().cloned().collect();
-        for job in live.iter().chain(owner.finished.newest_first()) {
-            job.state.lock().lifecycle.tear_down();
-        }
         self.advance_disposal(owner);
         for job in live {
             job.tear_down();
@@ -60,8 +57,9 @@ impl Owner {
         }
         owner.presence = Presence::Clearing;
         let (mut finished, _agent) = (std::mem::take(&mut owner.finished), owner.agent.take());
+        let mut attended = std::mem::take(&mut owner.attended);
         drop(owner);
-        while let Some((_, job)) = finished.pop_victim() {
+        while let Some((_, job)) = finished.pop_victim().or_else(|| attended.pop_victim()) {
             job.unlist();
             job.forget();
         }

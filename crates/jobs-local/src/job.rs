@@ -1,24 +1,27 @@
-//! One job's record, and how its changes get out.
+//! One job's record, and what its producer does to it.
 
 use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use futures_util::FutureExt;
 use jobs::{
-    CancelHook, Change, Chunk, Guard, JobId, JobSink, JobSpec, JobView, Outcome, Receipt, Result,
-    Starter, Watch,
+    Alert, CancelHook, Change, Chunk, Facts, Guard, JobId, JobSink, JobSpec, JobView, Outcome,
+    Placement, Result, Starter, Vitals, VitalsHook, Watch,
 };
 use parking_lot::{Mutex, MutexGuard};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 
+use crate::attention::Attention;
 use crate::lifecycle::Lifecycle;
+use crate::news::Outbox;
 use crate::output::Output;
 use crate::owner::Owner;
 use crate::shared::Shared;
-use crate::unwind::contain_and_log;
 
 pub(crate) struct Job {
     pub(crate) id: JobId,
@@ -27,7 +30,7 @@ pub(crate) struct Job {
     output_limit_bytes: Option<NonZeroUsize>,
     started_at_ms: u64,
     pub(crate) state: Mutex<JobState>,
-    /// Fires on settlement, and on output while `is_output_watched`.
+    /// Fires on settlement and alerts, and on output while `is_output_watched`.
     pub(crate) changed: Notify,
 }
 
@@ -35,32 +38,29 @@ pub(crate) struct JobState {
     pub(crate) lifecycle: Lifecycle,
     pub(crate) output: Output,
     pub(crate) progress: Option<Arc<str>>,
+    pub(crate) facts: Facts,
+    /// Present from a running job's first alert.
+    pub(crate) attention: Option<Box<Attention>>,
     /// Present from registration to settlement.
     pub(crate) work: Option<Box<Work>>,
-    /// The key in the owner's `live` map, and later in its `finished` queue.
+    /// The key in the owner's `live` map, and later in its history. Zero until registration.
     pub(crate) ticket: u64,
     /// The key in the memory ledger, or zero.
     pub(crate) memory_ticket: u64,
-    pub(crate) foreground: bool,
-    pub(crate) holds_slot: bool,
+    pub(crate) placement: Placement,
     /// The ending and all of the output have been shown.
     pub(crate) is_read: bool,
     /// Nobody waits for its work any more, so its driver must be aborted.
     pub(crate) is_given_up: bool,
     is_output_watched: bool,
     /// Present only while there are events to deliver, which keeps finished records small.
-    outbox: Option<Box<Outbox>>,
+    pub(crate) outbox: Option<Box<Outbox>>,
 }
 
-#[derive(Default)]
-struct Outbox {
-    events: Vec<(Change, JobView)>,
-    is_being_delivered: bool,
-}
-
-/// What it takes to stop a job.
+/// What it takes to measure or stop a job.
 pub(crate) struct Work {
     pub(crate) cancel: CancelHook,
+    pub(crate) vitals: Option<VitalsHook>,
     /// Kept because a stop can come from outside any runtime, as when the registry is dropped.
     pub(crate) runtime: Handle,
     pub(crate) driver: Option<AbortHandle>,
@@ -72,7 +72,7 @@ pub(crate) fn now_ms() -> u64 {
 }
 
 impl Job {
-    pub(crate) fn new(id: JobId, owner: Arc<Owner>, spec: &JobSpec) -> Self {
+    pub(crate) fn new(id: JobId, owner: Arc<Owner>, spec: &JobSpec, placement: Placement) -> Self {
         Self {
             id,
             owner,
@@ -80,14 +80,15 @@ impl Job {
             output_limit_bytes: spec.output_limit_bytes.and_then(NonZeroUsize::new),
             started_at_ms: now_ms(),
             state: Mutex::new(JobState {
-                lifecycle: Lifecycle::new(spec.foreground),
+                lifecycle: Lifecycle::new(placement == Placement::Foreground),
                 output: Output::default(),
                 progress: None,
+                facts: spec.facts.clone(),
+                attention: None,
                 work: None,
                 ticket: 0,
                 memory_ticket: 0,
-                foreground: spec.foreground,
-                holds_slot: !spec.foreground,
+                placement,
                 is_read: false,
                 is_given_up: false,
                 is_output_watched: false,
@@ -100,7 +101,10 @@ impl Job {
     pub(crate) fn from_view(view: &JobView, owner: Arc<Owner>) -> Self {
         let mut spec = JobSpec::new(view.kind, Arc::clone(&view.label));
         spec.output_limit_bytes = view.output_limit_bytes;
-        Self { started_at_ms: view.started_at_ms, ..Self::new(view.id, owner, &spec) }
+        Self {
+            started_at_ms: view.started_at_ms,
+            ..Self::new(view.id, owner, &spec, view.placement)
+        }
     }
 
     pub(crate) fn shared(&self) -> &Shared {
@@ -112,20 +116,17 @@ impl Job {
     }
 
     pub(crate) fn view_of(&self, state: &JobState) -> JobView {
-        let (detail, finished_at_ms) = state.lifecycle.ending();
-        JobView {
-            id: self.id,
-            kind: self.id.kind,
-            label: Arc::clone(&self.label),
-            owner: self.owner.session().cloned(),
-            status: state.lifecycle.status(),
-            progress: state.progress.clone(),
-            detail,
-            started_at_ms: self.started_at_ms,
-            finished_at_ms,
-            output: state.output.offsets(),
-            output_limit_bytes: self.output_limit_bytes.map(NonZeroUsize::get),
-        }
+        let mut view = JobView::new(self.id, Arc::clone(&self.label), self.started_at_ms);
+        view.owner = self.owner.session().cloned();
+        view.status = state.lifecycle.status();
+        view.progress.clone_from(&state.progress);
+        (view.detail, view.finished_at_ms) = state.lifecycle.ending();
+        view.output = state.output.offsets();
+        view.output_limit_bytes = self.output_limit_bytes.map(NonZeroUsize::get);
+        view.placement = state.placement;
+        view.alert = state.attention.as_ref().and_then(|attention| attention.pending().cloned());
+        view.facts.clone_from(&state.facts);
+        view
     }
 
     pub(crate) fn read_at(&self, offset: u64, max_bytes: usize) -> Chunk {
@@ -138,10 +139,11 @@ impl Job {
             let changed = pin!(self.changed.notified());
             {
                 let mut state = self.state.lock();
-                if until.is_met_by(state.lifecycle.status(), state.output.offsets()) {
-                    return self.view_of(&state);
+                let view = self.view_of(&state);
+                if until.is_met_by(&view) {
+                    return view;
                 }
-                state.is_output_watched |= until != Watch::Ending;
+                state.is_output_watched |= matches!(until, Watch::OutputPast(_));
             }
             changed.await;
         }
@@ -156,69 +158,9 @@ impl Job {
         })
     }
 
-    /// Queues an event. [`publish`](Self::publish) must follow, once no other lock is held.
-    pub(crate) fn record(&self, state: &mut JobState, change: Change) {
-        if !self.shared().listeners.is_empty() {
-            let view = self.view_of(state);
-            let events = &mut state.outbox.get_or_insert_default().events;
-            // Only the latest progress matters, and a slow listener must not make a backlog.
-            events.pop_if(|(last, _)| (*last, change) == (Change::Progress, Change::Progress));
-            events.push((change, view));
-        }
-    }
-
-    /// Delivers the queued events. Returns the lock, unless a call further up some stack is
-    /// already delivering them.
-    fn deliver_events<'a>(
-        &self,
-        mut state: MutexGuard<'a, JobState>,
-    ) -> Option<MutexGuard<'a, JobState>> {
-        if state.outbox.as_ref().is_some_and(|outbox| outbox.is_being_delivered) {
-            return None;
-        }
-        while let Some(outbox) = state.outbox.as_mut().filter(|outbox| !outbox.events.is_empty()) {
-            outbox.is_being_delivered = true;
-            let events = std::mem::take(&mut outbox.events);
-            MutexGuard::unlocked(&mut state, || {
-                for (change, view) in events {
-                    for listener in self.shared().listeners.all(self.owner.scopes()) {
-                        contain_and_log("listener", || listener.on_change(change, &view));
-                    }
-                }
-            });
-        }
-        state.outbox = None;
-        Some(state)
-    }
-
-    /// Delivers the queued events, and then announces the ending if that is due.
-    pub(crate) fn publish(self: &Arc<Self>, state: MutexGuard<'_, JobState>) {
-        let delivered = self.deliver_events(state);
-        if delivered.is_some_and(|mut state| state.lifecycle.take_announcement()) {
-            self.announce();
-        }
-    }
-
-    /// Hands the ending to the nearest controller, or leaves it for the next one to attach.
-    pub(crate) fn announce(self: &Arc<Self>) {
-        // Held until the job is filed, or a disposal could miss it there.
-        let owner = self.owner.state.lock();
-        let Some(agent) = owner.agent.clone() else { return };
-        let (shared, scopes) = (self.shared(), self.owner.scopes());
-        let controller = shared.controllers.nearest(scopes).or_else(|| {
-            // Attaching takes this lock after adding itself, so it either shows here or finds the job.
-            let mut unannounced = shared.unannounced.lock();
-            let attached_since = shared.controllers.nearest(scopes);
-            if attached_since.is_none() {
-                unannounced.push(Arc::clone(self));
-            }
-            attached_since
-        });
-        drop(owner);
-        if let Some(controller) = controller {
-            let (view, receipt) = (self.view(), Arc::clone(self));
-            contain_and_log("controller", || controller.announce(&*agent, &view, receipt));
-        }
+    pub(crate) async fn vitals(&self, min_silence: Duration) -> Option<Vitals> {
+        let measure = self.state.lock().work.as_ref()?.vitals.clone()?;
+        AssertUnwindSafe(async { measure(min_silence).await }).catch_unwind().await.ok()?
     }
 
     fn write(&self, change: impl FnOnce(&mut Output)) {
@@ -255,11 +197,28 @@ impl JobSink for Job {
     fn update_progress(self: Arc<Self>, line: &str) {
         let Some(mut state) = self.lock_for_write() else { return };
         state.progress = (!line.is_empty()).then(|| line.into());
-        // Before registration there is no job to speak of, and `Started` will carry the line.
-        if state.work.is_some() {
-            self.record(&mut state, Change::Progress);
-            self.publish(state);
-        }
+        self.record(&mut state, Change::Progress);
+        self.publish(state);
+    }
+
+    fn set_facts(self: Arc<Self>, facts: Facts) {
+        let Some(mut state) = self.lock_for_write() else { return };
+        state.facts.merge(facts);
+        self.record(&mut state, Change::Updated);
+        self.publish(state);
+    }
+
+    fn alert(self: Arc<Self>, alert: Alert) {
+        let mut state = self.state.lock();
+        let cursor = state.output.offsets().cursor;
+        self.attend(&mut state, |attention| attention.raise(alert, cursor));
+        self.publish(state);
+    }
+
+    fn withdraw_alert(self: Arc<Self>, topic: &str) {
+        let mut state = self.state.lock();
+        self.attend(&mut state, |attention| attention.withdraw(topic));
+        self.publish(state);
     }
 
     fn hand_over(
@@ -269,16 +228,5 @@ impl JobSink for Job {
         starter: Starter,
     ) -> Result<JobId> {
         self.start_successor(outcome, spec, starter)
-    }
-}
-
-/// A notice can outlive the job's record, where a disposal does not find it. So these ask the owner.
-impl Receipt for Job {
-    fn is_reported(&self) -> bool {
-        !self.owner.is_live() || self.state.lock().lifecycle.is_reported()
-    }
-
-    fn report(&self) -> bool {
-        self.owner.is_live() && self.state.lock().lifecycle.report()
     }
 }

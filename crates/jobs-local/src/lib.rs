@@ -15,8 +15,8 @@
 //! ```
 //!
 //! # Invariants
-//! 1. A job's status and its owner's slot count change together, under both locks. So nobody sees
-//!    more live jobs than the limit, and whoever sees an ending finds its slot free.
+//! 1. A job's status and its owner's slot count change together, under both locks. So no start
+//!    passes a limit, and whoever sees an ending finds its slot free.
 //! 2. Locks are taken in the order owner, job, then the registry-wide ones, of which only
 //!    `unannounced` is held while another is taken. No two owners are locked at once.
 //! 3. No code of a producer, listener, controller or agent runs under a lock, destructors included.
@@ -24,11 +24,13 @@
 //!    announcement last.
 //! 5. No method changes anything across an `await`, which is why all are cancel safe.
 
+mod attention;
 mod config;
 mod disposal;
 mod driver;
 mod job;
 mod lifecycle;
+mod news;
 mod output;
 mod owner;
 mod registry;

@@ -29,8 +29,6 @@ enum News {
     /// Handed to a controller, and not yet to the model.
     Announced,
     Reported,
-    /// The owner is going away, so nothing will ever be told.
-    Moot,
 }
 
 #[derive(Debug)]
@@ -97,16 +95,12 @@ impl Lifecycle {
     }
 
     pub(crate) fn is_reported(&self) -> bool {
-        matches!(self.news, News::Reported | News::Moot)
+        self.news == News::Reported
     }
 
     /// Returns whether this is the first telling.
     pub(crate) fn report(&mut self) -> bool {
-        let first = !self.is_reported();
-        if first {
-            self.news = News::Reported;
-        }
-        first
+        std::mem::replace(&mut self.news, News::Reported) != News::Reported
     }
 
     /// Nobody is going to show the ending after all, so it needs a notice.
@@ -116,8 +110,11 @@ impl Lifecycle {
         }
     }
 
-    pub(crate) fn tear_down(&mut self) {
-        self.news = News::Moot;
+    /// No controller was there to take it.
+    pub(crate) fn unannounce(&mut self) {
+        if self.news == News::Announced {
+            self.news = News::Untold;
+        }
     }
 
     pub(crate) fn claim(&mut self) {
@@ -147,7 +144,7 @@ impl Lifecycle {
     /// The cancel hook succeeded. Returns whether the job has just become `stopping`.
     pub(crate) fn confirm_stop(&mut self, cause: Arc<str>, by_owner: bool) -> bool {
         self.release_claim();
-        if by_owner && self.status() != Status::Failed {
+        if by_owner && !matches!(self.status(), Status::Completed | Status::Failed) {
             self.report();
         }
         let was_running = self.status() == Status::Running;
@@ -161,9 +158,11 @@ impl Lifecycle {
     pub(crate) fn settle(&mut self, mut outcome: Outcome, at_ms: u64) -> Option<String> {
         let was_asked_to_stop = self.stop_cause().is_some();
         if let Some(cause) = self.stop_cause() {
-            outcome = outcome.with_detail(&**cause);
+            if outcome.ending != Ending::Completed {
+                outcome = outcome.with_detail(&**cause);
+            }
             // Whoever asked for the stop believes that it worked.
-            if outcome.ending == Ending::Failed {
+            if outcome.ending != Ending::Killed {
                 self.unreport();
             }
         }

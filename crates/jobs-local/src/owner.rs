@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jobs::{Agent, AgentId, Error, Listing, Result, Scope, SessionId};
+use jobs::{Agent, AgentId, Error, Listing, Placement, Result, Scope, SessionId};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -34,12 +34,14 @@ pub(crate) enum Presence {
 pub(crate) struct OwnerState {
     pub(crate) presence: Presence,
     pub(crate) agent: Option<Arc<dyn Agent>>,
-    /// Held by live jobs and by starts under way.
+    /// Held by live background jobs, and by their starts under way.
     pub(crate) slots_taken: usize,
     /// Starts whose starter is running, and which are therefore not in `live` yet.
     pub(crate) starting: usize,
     pub(crate) live: BTreeMap<u64, Arc<Job>>,
     pub(crate) finished: EvictionQueue<Arc<Job>>,
+    /// The finished foreground jobs, which are not listed.
+    pub(crate) attended: EvictionQueue<Arc<Job>>,
     last_ticket: u64,
 }
 
@@ -50,13 +52,27 @@ impl OwnerState {
         self.last_ticket
     }
 
-    pub(crate) fn take_slot(&mut self, shared: &Shared) -> Result<()> {
-        let limit = shared.config.max_concurrent_jobs_per_owner;
-        if self.slots_taken >= limit {
-            return Err(Error::LimitReached(limit));
+    pub(crate) fn history(&mut self, placement: Placement) -> &mut EvictionQueue<Arc<Job>> {
+        if placement == Placement::Foreground { &mut self.attended } else { &mut self.finished }
+    }
+
+    pub(crate) fn check_room(&self, placement: Placement, shared: &Shared) -> Result<()> {
+        let (slots, live) = (shared.config.max_concurrent_jobs_per_owner, shared.config.max_live());
+        if placement == Placement::Background && self.slots_taken >= slots {
+            return Err(Error::LimitReached(slots));
         }
-        self.slots_taken += 1;
+        if self.live.len() + self.starting >= live {
+            return Err(Error::TooManyLive(live));
+        }
         Ok(())
+    }
+
+    pub(crate) fn take_slot(&mut self, placement: Placement) {
+        self.slots_taken += usize::from(placement == Placement::Background);
+    }
+
+    pub(crate) fn free_slot(&mut self, placement: Placement) {
+        self.slots_taken -= usize::from(placement == Placement::Background);
     }
 }
 
@@ -85,20 +101,21 @@ impl Owner {
     pub(crate) fn list(&self, max_finished: usize) -> Listing {
         let owner = self.state.lock();
         let shown = owner.finished.len().min(max_finished);
-        let mut listing = Listing {
-            jobs: Vec::with_capacity(shown + owner.live.len()),
-            omitted: owner.finished.len() - shown,
-            has_untold_ending: false,
-        };
+        let mut listing = Listing::default();
+        listing.jobs.reserve(shown + owner.live.len());
+        listing.omitted = owner.finished.len() - shown;
         for job in owner.finished.newest_first().take(shown) {
             let state = job.state.lock();
-            listing.has_untold_ending |= self.id.is_some() && !state.lifecycle.is_reported();
+            if self.id.is_some() && !state.lifecycle.is_reported() {
+                listing.untold.push(job.id);
+            }
             listing.jobs.push(job.view_of(&state));
         }
         listing.jobs.reverse();
+        listing.untold.reverse();
         for job in owner.live.values() {
             let state = job.state.lock();
-            if !state.foreground {
+            if state.placement != Placement::Foreground {
                 listing.jobs.push(job.view_of(&state));
             }
         }

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use jobs::{
-    Agent, AgentId, Caller, Chunk, Controller, Error, Guard, JobId, JobOperator, JobRegistry,
-    JobSpec, JobView, Kill, Listener, Listing, Receipt, Result, Scope, Seen, Starter, Watch,
-    async_trait,
+    Agent, AgentId, Alert, Caller, Chunk, Controller, Error, Facts, Guard, JobId, JobOperator,
+    JobRegistry, JobSink, JobSpec, JobView, Kill, Listener, Listing, Result, Scope, Seen, Starter,
+    Vitals, Watch, async_trait,
 };
 
 use crate::output::SpillFile;
@@ -82,7 +83,7 @@ impl JobRegistry for LocalRegistry {
     }
 
     async fn promote(&self, caller: Caller<'_>, id: JobId) -> Result<bool> {
-        self.shared.find_for(caller, id)?.promote()
+        Ok(self.shared.find_for(caller, id)?.promote())
     }
 
     async fn list(&self, caller: Caller<'_>, max_finished: usize) -> Result<Listing> {
@@ -98,6 +99,7 @@ impl JobRegistry for LocalRegistry {
             });
             let finished = listing.jobs.partition_point(|job| job.status.is_finished());
             listing.omitted += listing.jobs.drain(..finished.saturating_sub(max_finished)).len();
+            listing.untold.retain(|&id| listing.jobs.iter().any(|job| job.id == id));
         }
         Ok(listing)
     }
@@ -118,6 +120,23 @@ impl JobRegistry for LocalRegistry {
 
     async fn watch(&self, caller: Caller<'_>, id: JobId, until: Watch) -> Result<JobView> {
         Ok(self.shared.find_for(caller, id)?.watch(until).await)
+    }
+
+    async fn vitals(
+        &self,
+        caller: Caller<'_>,
+        id: JobId,
+        min_silence: Duration,
+    ) -> Result<Option<Vitals>> {
+        Ok(self.shared.find_for(caller, id)?.vitals(min_silence).await)
+    }
+
+    async fn set_facts(&self, caller: Caller<'_>, id: JobId, facts: Facts) -> Result<()> {
+        self.shared.find_for(caller, id).map(|job| job.set_facts(facts))
+    }
+
+    async fn alert(&self, caller: Caller<'_>, id: JobId, alert: Alert) -> Result<()> {
+        self.shared.find_for(caller, id).map(|job| job.alert(alert))
     }
 
     async fn claim(&self, caller: Caller<'_>, id: JobId) -> Result<Guard> {
@@ -149,9 +168,7 @@ impl JobRegistry for LocalRegistry {
     fn attach_controller(&self, scope: Option<Scope>, controller: Arc<dyn Controller>) -> Guard {
         let guard = self.shared.controllers.add(scope, controller);
         let waiting = std::mem::take(&mut *self.shared.unannounced.lock());
-        for job in waiting.iter().filter(|job| !job.is_reported()) {
-            job.announce();
-        }
+        waiting.iter().for_each(|job| job.announce_again());
         guard
     }
 
@@ -209,6 +226,10 @@ impl JobOperator for Operator {
 
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
         Ok(self.0.find(id)?.watch(until).await)
+    }
+
+    async fn vitals(&self, id: JobId, min_silence: Duration) -> Result<Option<Vitals>> {
+        Ok(self.0.find(id)?.vitals(min_silence).await)
     }
 
     async fn kill(&self, id: JobId, reason: Option<&str>) -> Result<Kill> {

@@ -34,7 +34,8 @@ impl LocalRegistry {
         // With this held, a job that has handed over has a successor that can be found.
         let _owner = job.owner.state.lock();
         let state = job.state.lock();
-        let is_attended = state.foreground && !state.lifecycle.is_finished();
+        let is_attended =
+            state.placement == jobs::Placement::Foreground && !state.lifecycle.is_finished();
         Some(Snapshot {
             job: job.view_of(&state),
             result_bytes: state.output.result_bytes(),
@@ -81,7 +82,6 @@ impl LocalRegistry {
         state.lifecycle = Lifecycle::restored(&view, reported, stop_cause.clone());
         state.output = Output::restored(view.output, result_bytes);
         if view.status.is_finished() {
-            state.holds_slot = false;
             let settled = job.file_as_finished(&mut owner, &mut state);
             if reported && state.output.is_consumed() {
                 job.mark_read(&mut owner, &mut state);
@@ -91,7 +91,7 @@ impl LocalRegistry {
             job.conclude(settled);
             return Ok(());
         }
-        owner.slots_taken += 1;
+        owner.take_slot(view.placement);
         owner.starting += 1;
         drop((state, owner));
 

@@ -20,6 +20,10 @@ impl<T> EvictionQueue<T> {
         self.read.len() + self.unread.len()
     }
 
+    pub(crate) fn read_len(&self) -> usize {
+        self.read.len()
+    }
+
     pub(crate) fn insert(&mut self, ticket: u64, entry: T) {
         self.unread.insert(ticket, entry);
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jobs::{Change, Error, Outcome, Result, Seen};
+use jobs::{Change, Error, Outcome, Placement, Result, Seen};
 
 use crate::job::{Job, JobState, Work, now_ms};
 use crate::owner::OwnerState;
@@ -11,13 +11,15 @@ use crate::unwind::contain_and_log;
 /// Output up to this size counts as part of the record, which keeps the many tiny jobs clear of
 /// the registry-wide ledger and its lock.
 const UNLEDGERED_BYTES: usize = 128;
+/// How many foreground jobs keep their records after their callers have shown them.
+const ATTENDED_KEPT: usize = 20;
 
 /// What is left to do after [`Job::commit`], once the owner is unlocked.
 pub(crate) struct Settled {
     pub(crate) stop_cause: Option<Arc<str>>,
     pub(crate) work: Option<Box<Work>>,
     /// Pushed out of the owner's history.
-    evicted: Option<Arc<Job>>,
+    evicted: Vec<Arc<Job>>,
     /// Pushed out of memory.
     displaced: Vec<Arc<Job>>,
 }
@@ -35,19 +37,21 @@ impl Job {
     pub(crate) fn commit(
         self: &Arc<Self>,
         owner: &mut OwnerState,
-        outcome: Outcome,
+        mut outcome: Outcome,
     ) -> Option<Settled> {
         let (shared, mut state) = (self.shared(), self.state.lock());
         if state.lifecycle.is_finished() {
             return None;
         }
         let stop_cause = state.lifecycle.stop_cause().cloned();
-        let result = state.lifecycle.settle(outcome, now_ms());
+        state.facts.merge(std::mem::take(&mut outcome.facts));
+        let at_ms = outcome.ended_at_ms.unwrap_or_else(now_ms);
+        let result = state.lifecycle.settle(outcome, at_ms);
         state.output.finish(result, &shared.storage);
-        state.progress = None;
+        (state.progress, state.attention) = (None, None);
         self.record(&mut state, Change::Settled);
 
-        owner.slots_taken -= usize::from(std::mem::take(&mut state.holds_slot));
+        owner.free_slot(state.placement);
         owner.live.remove(&state.ticket);
         Some(Settled { stop_cause, ..self.file_as_finished(owner, &mut state) })
     }
@@ -58,12 +62,7 @@ impl Job {
         state: &mut JobState,
     ) -> Settled {
         let shared = self.shared();
-        let is_full = owner.finished.len() >= shared.config.max_finished_jobs_per_owner;
-        let evicted = is_full.then(|| owner.finished.pop_victim()).flatten().map(|(_, job)| job);
-        evicted.iter().for_each(|job| job.unlist());
-        state.ticket = owner.next_ticket();
-        owner.finished.insert(state.ticket, Arc::clone(self));
-
+        let evicted = self.enter_history(owner, state);
         let mut displaced = Vec::new();
         let bytes = state.output.memory_bytes();
         if bytes > UNLEDGERED_BYTES {
@@ -74,10 +73,37 @@ impl Job {
         Settled { stop_cause: None, work: state.work.take(), evicted, displaced }
     }
 
-    pub(crate) fn conclude(self: &Arc<Self>, settled: Settled) {
-        if let Some(evicted) = settled.evicted {
-            evicted.forget();
+    /// Returns the jobs that this pushes out, which must be [forgotten](Self::forget).
+    pub(crate) fn enter_history(
+        self: &Arc<Self>,
+        owner: &mut OwnerState,
+        state: &mut JobState,
+    ) -> Vec<Arc<Job>> {
+        let config = &self.shared().config;
+        // An unread foreground job has a caller that is about to show it.
+        let (max_read, max_all) = match state.placement {
+            Placement::Foreground => {
+                (ATTENDED_KEPT, config.max_live().saturating_add(ATTENDED_KEPT))
+            }
+            _ => (usize::MAX, config.max_finished_jobs_per_owner),
+        };
+        state.ticket = owner.next_ticket();
+        let (history, mut evicted) = (owner.history(state.placement), Vec::new());
+        while (history.read_len() >= max_read || history.len() >= max_all)
+            && let Some((_, job)) = history.pop_victim()
+        {
+            job.unlist();
+            evicted.push(job);
         }
+        history.insert(state.ticket, Arc::clone(self));
+        if state.is_read {
+            history.mark_read(state.ticket);
+        }
+        evicted
+    }
+
+    pub(crate) fn conclude(self: &Arc<Self>, settled: Settled) {
+        settled.evicted.iter().for_each(Job::forget);
         for job in settled.displaced {
             job.free_memory();
         }
@@ -87,7 +113,7 @@ impl Job {
         self.owner.advance_disposal(self.owner.state.lock());
     }
 
-    pub(crate) fn acknowledge(&self, seen: Seen) -> bool {
+    pub(crate) fn acknowledge(self: &Arc<Self>, seen: Seen) -> bool {
         // Only the read of an ending can reorder the owner's history.
         let owner = seen.ending.then(|| self.owner.state.lock());
         let mut state = self.state.lock();
@@ -101,12 +127,17 @@ impl Job {
                 self.mark_read(&mut owner, &mut state);
             }
         }
+        if state.attention.is_some() {
+            let cursor = state.output.offsets().cursor;
+            self.attend(&mut state, |attention| attention.read(cursor, seen.alert.as_ref()));
+            self.publish(state);
+        }
         true
     }
 
     pub(crate) fn mark_read(&self, owner: &mut OwnerState, state: &mut JobState) {
         state.is_read = true;
-        owner.finished.mark_read(state.ticket);
+        owner.history(state.placement).mark_read(state.ticket);
         state.output.mark_read();
         if state.memory_ticket != 0 {
             self.shared().memory.lock().mark_read(state.memory_ticket);
@@ -137,7 +168,9 @@ impl Job {
 
     fn expire(self: &Arc<Self>) {
         let mut owner = self.owner.state.lock();
-        let removed = owner.finished.remove(self.state.lock().ticket);
+        let state = self.state.lock();
+        let removed = owner.history(state.placement).remove(state.ticket);
+        drop(state);
         if removed.is_some() {
             self.unlist();
             drop(owner);

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use jobs::{Change, Error, Hooks, JobHandle, JobId, JobSpec, Outcome, Result, Starter, Status};
+use jobs::{
+    Change, Error, Hooks, JobHandle, JobId, JobSpec, Outcome, Placement, Result, Starter, Status,
+};
 use tokio::runtime::Handle;
 
 use crate::driver::drive;
@@ -38,10 +40,10 @@ impl Checked {
     }
 
     /// Spends an id and runs the starter. The caller has counted this start in `starting`.
-    fn run(self, owner: &Arc<Owner>, starter: Starter) -> Result<Begun> {
+    fn run(self, owner: &Arc<Owner>, placement: Placement, starter: Starter) -> Result<Begun> {
         let Self { spec, counter, runtime } = self;
         let id = JobId { kind: spec.kind, number: counter.fetch_add(1, Ordering::Relaxed) + 1 };
-        let job = Arc::new(Job::new(id, Arc::clone(owner), &spec));
+        let job = Arc::new(Job::new(id, Arc::clone(owner), &spec, placement));
         match contain(|| starter.run(JobHandle::new(Arc::<Job>::clone(&job)))).flatten() {
             Ok(mut hooks) => {
                 hooks.sources.extend(spec.sources);
@@ -52,6 +54,11 @@ impl Checked {
                 let mut state = job.state.lock();
                 state.lifecycle.settle(Outcome::failed("never started"), 0);
                 state.output.discard();
+                drop(state);
+                let mut state = owner.state.lock();
+                state.free_slot(placement);
+                state.starting -= 1;
+                owner.advance_disposal(state);
                 Err(Error::StartFailed(error))
             }
         }
@@ -78,11 +85,13 @@ impl Begun {
         let job = &self.job;
         let mut state = job.state.lock();
         let (cancel, runtime) = (Arc::clone(&self.hooks.cancel), self.runtime.clone());
-        state.work = Some(Box::new(Work { cancel, runtime, driver: None }));
+        state.work = Some(Box::new(Work {
+            cancel,
+            vitals: self.hooks.vitals.clone(),
+            runtime,
+            driver: None,
+        }));
         state.ticket = owner.next_ticket();
-        if owner.presence != Presence::Live {
-            state.lifecycle.tear_down();
-        }
         owner.starting -= 1;
         owner.live.insert(state.ticket, Arc::clone(job));
         job.shared().jobs.insert(job.id, Arc::clone(job));
@@ -111,75 +120,61 @@ impl Begun {
 
 impl Owner {
     pub(crate) fn start(self: &Arc<Self>, checked: Checked, starter: Starter) -> Result<JobId> {
-        let needs_slot = !checked.spec.foreground;
+        let placement =
+            if checked.spec.foreground { Placement::Foreground } else { Placement::Background };
         {
             let mut owner = self.state.lock();
             if owner.presence != Presence::Live {
                 return Err(self.session().cloned().map_or(Error::ShutDown, Error::OwnerNotLive));
             }
-            if needs_slot {
-                owner.take_slot(&self.shared)?;
-            }
+            owner.check_room(placement, &self.shared)?;
+            owner.take_slot(placement);
             owner.starting += 1;
         }
-        let begun = checked.run(self, starter).inspect_err(|_| {
-            let mut owner = self.state.lock();
-            owner.slots_taken -= usize::from(needs_slot);
-            owner.starting -= 1;
-            self.advance_disposal(owner);
-        })?;
-        Ok(begun.enter().id)
+        Ok(checked.run(self, placement, starter)?.enter().id)
     }
 }
 
 impl Job {
-    pub(crate) fn promote(&self) -> Result<bool> {
+    pub(crate) fn promote(self: &Arc<Self>) -> bool {
         let mut owner = self.owner.state.lock();
         let mut state = self.state.lock();
         let is_live = !state.lifecycle.is_finished();
-        if is_live && state.foreground {
-            if !state.holds_slot {
-                owner.take_slot(self.shared())?;
-            }
-            (state.foreground, state.holds_slot) = (false, true);
+        let mut evicted = Vec::new();
+        if state.placement != Placement::Foreground {
+            return is_live;
+        } else if is_live {
+            state.placement = Placement::Background;
+            owner.take_slot(state.placement);
             state.lifecycle.unreport();
+            self.record(&mut state, Change::Updated);
+        } else if owner.attended.remove(state.ticket).is_some() {
+            state.placement = Placement::Background;
+            evicted = self.enter_history(&mut owner, &mut state);
         }
-        Ok(is_live)
+        drop(owner);
+        self.publish(state);
+        evicted.iter().for_each(Job::forget);
+        is_live
     }
 
     pub(crate) fn start_successor(
         self: &Arc<Self>,
         outcome: Outcome,
-        mut spec: JobSpec,
+        spec: JobSpec,
         starter: Starter,
     ) -> Result<JobId> {
-        spec.foreground = false;
         let checked = Checked::new(spec, self.shared())?;
-        let lent_slot = {
+        {
             let mut owner = self.owner.state.lock();
-            let mut state = self.state.lock();
+            let state = self.state.lock();
             let is_running = state.work.is_some() && state.lifecycle.status() == Status::Running;
             if !is_running || owner.presence != Presence::Live {
                 return Err(Error::NotRunning(self.id));
             }
-            if !state.holds_slot {
-                owner.take_slot(self.shared())?;
-            }
             owner.starting += 1;
-            std::mem::take(&mut state.holds_slot)
-        };
-        let begun = checked.run(&self.owner, starter).inspect_err(|_| {
-            let mut owner = self.owner.state.lock();
-            let mut state = self.state.lock();
-            if lent_slot && !state.lifecycle.is_finished() {
-                state.holds_slot = true;
-            } else {
-                owner.slots_taken -= 1;
-            }
-            drop(state);
-            owner.starting -= 1;
-            self.owner.advance_disposal(owner);
-        })?;
+        }
+        let begun = checked.run(&self.owner, Placement::FollowOn, starter)?;
 
         let outcome = outcome.with_detail(format!("still running as {}", begun.job.id));
         let mut owner = self.owner.state.lock();

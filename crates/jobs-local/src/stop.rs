@@ -19,12 +19,7 @@ pub(crate) fn cause(who: &str, reason: Option<&str>) -> Arc<str> {
 impl Job {
     pub(crate) fn stop(self: &Arc<Self>, cause: Arc<str>, by_owner: bool) -> Result<Kill> {
         let mut state = self.state.lock();
-        let Some(work) = &state.work else {
-            if by_owner {
-                state.lifecycle.report();
-            }
-            return Ok(Kill::AlreadyFinished);
-        };
+        let Some(work) = &state.work else { return Ok(Kill::AlreadyFinished) };
         let (cancel, runtime) = (Arc::clone(&work.cancel), work.runtime.clone());
         state.lifecycle.begin_stop(&cause);
         drop(state);
@@ -39,6 +34,7 @@ impl Job {
         }
         let is_first = state.lifecycle.confirm_stop(cause, by_owner);
         if is_first {
+            state.attention = None;
             self.record(&mut state, Change::Stopping);
         }
         self.publish(state);

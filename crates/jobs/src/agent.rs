@@ -64,6 +64,7 @@ struct Identity {
     session: SessionId,
     /// Never empty: the first is this instance's own.
     scopes: Box<[Scope]>,
+    is_transient: bool,
 }
 
 impl AgentId {
@@ -74,8 +75,23 @@ impl AgentId {
 
     /// A new instance under the `enclosing` scopes, nearest first.
     pub fn within(session: impl Into<SessionId>, enclosing: &[Scope]) -> Self {
+        Self::make(session.into(), enclosing, false)
+    }
+
+    /// A new instance under this one's scopes that no later host will bring back, such as a
+    /// subagent. Its jobs end with it, even on a backend that survives restarts.
+    pub fn child(&self, session: impl Into<SessionId>) -> Self {
+        Self::make(session.into(), self.scopes(), true)
+    }
+
+    fn make(session: SessionId, enclosing: &[Scope], is_transient: bool) -> Self {
         let scopes = [&[Scope::unique()], enclosing].concat().into();
-        Self(Arc::new(Identity { session: session.into(), scopes }))
+        Self(Arc::new(Identity { session, scopes, is_transient }))
+    }
+
+    /// Whether it was made as a [`child`](Self::child).
+    pub fn is_transient(&self) -> bool {
+        self.0.is_transient
     }
 
     /// The session that this instance speaks for.
@@ -138,6 +154,14 @@ pub trait Agent: Send + Sync + 'static {
     /// notice that arrives as a turn ends is stranded. Keep an [`Activity`] under the same lock
     /// as the queue, and let [`Activity::route`] choose.
     fn deliver(&self, notice: Notice) -> Lane;
+
+    /// See [`Activity::wakes_spent`]. A backend that survives restarts stores it.
+    fn wakes_spent(&self) -> u32 {
+        0
+    }
+
+    /// Takes over what its session had spent under an earlier host, before any notice arrives.
+    fn resume(&self, _wakes_spent: u32) {}
 }
 
 /// Whether an agent is idle or busy, and how much of its wake budget is spent. It starts idle.
@@ -168,6 +192,16 @@ impl Activity {
         self.busy = true;
         self.consecutive_wakes += 1;
         Lane::Followup
+    }
+
+    /// The wakes since the last human input.
+    pub fn wakes_spent(&self) -> u32 {
+        self.consecutive_wakes
+    }
+
+    /// See [`Agent::resume`].
+    pub fn resume(&mut self, wakes_spent: u32) {
+        self.consecutive_wakes = wakes_spent;
     }
 
     /// Whether the agent is between turns.

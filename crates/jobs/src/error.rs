@@ -42,6 +42,9 @@ pub enum Error {
          job_kill one, wait for it to end, then retry"
     )]
     LimitReached(usize),
+    /// The owner has too many live jobs, counting those that take no slot.
+    #[error("the limit of {0} live jobs is reached, so nothing was run; job_kill some, then retry")]
+    TooManyLive(usize),
     /// The starter failed or panicked.
     #[error("the job could not start: {0}")]
     StartFailed(BoxError),
@@ -63,8 +66,8 @@ pub enum Error {
     /// Only a finished job can be removed.
     #[error("job {0} has not finished; kill it and wait for it before removing it")]
     StillLive(JobId),
-    /// Only a running job can hand over its slot.
-    #[error("job {0} is not running, so it has no slot to hand over; stop what is left instead")]
+    /// Only a running job can hand over its work.
+    #[error("job {0} is not running, so it cannot hand over; stop what is left instead")]
     NotRunning(JobId),
     /// The registry takes no more owners or jobs.
     #[error("the job registry has shut down; start no more jobs on it")]

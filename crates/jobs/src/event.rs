@@ -6,10 +6,12 @@ use crate::JobView;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Change {
-    /// It was registered.
+    /// It was registered, or came back live after a restart.
     Started,
     /// Its progress line changed.
     Progress,
+    /// Its facts, its pending alert or its placement changed.
+    Updated,
     /// It was asked to stop.
     Stopping,
     /// It reached its final status.

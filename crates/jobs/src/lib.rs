@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | Producer | the work and its resources | [`JobRegistryExt::spawn`], [`Starter`] |
 //! | Backend | identity, access, lifecycle state, output | [`JobRegistry`], [`JobOperator`] |
-//! | Controller | telling owners that their jobs have ended | [`Controller`] |
+//! | Controller | telling owners of endings and alerts | [`Controller`] |
 //! | Agent | its turns, and the notices that wait for one | [`Agent`] |
 //!
 //! This crate holds no backend. `jobs-local` is the in-process one, and `tool-jobs` is the
@@ -33,37 +33,45 @@
 //! ```
 
 mod agent;
+mod alert;
 mod error;
 mod event;
 mod ext;
 mod extensions;
+mod facts;
 mod guard;
 mod handle;
 mod id;
 mod kind;
 mod notice;
 mod operator;
+mod outcome;
 mod producer;
 mod reclaim;
 mod registry;
 pub mod testing;
 pub mod utf8;
 mod view;
+mod vitals;
 
 pub use agent::{Activity, Agent, AgentId, Caller, Lane, Scope, SessionId};
+pub use alert::Alert;
 pub use async_trait::async_trait;
 pub use error::{BoxError, Error, Result};
 pub use event::{Change, Listener};
 pub use ext::{ChunkStream, JobRegistryExt};
 pub use extensions::Extensions;
+pub use facts::{Fact, Facts};
 pub use guard::Guard;
 pub use handle::{JobHandle, JobSink};
 pub use id::JobId;
 pub use kind::JobKind;
 pub use notice::{Controller, Notice, Receipt};
 pub use operator::JobOperator;
-pub use producer::{CancelHook, Ending, Hooks, JobSpec, Outcome, Source, Starter};
+pub use outcome::{Ending, Outcome};
+pub use producer::{CancelHook, Hooks, JobSpec, Source, Starter, VitalsHook};
 pub use reclaim::{Home, Reclaim, Reclaimer};
 pub use registry::{JobRegistry, Kill, Listing, Reading, Seen, Watch};
 pub use tokio_util::sync::CancellationToken;
-pub use view::{Chunk, JobView, Offsets, Status};
+pub use view::{Chunk, JobView, Offsets, Placement, Status};
+pub use vitals::Vitals;

@@ -1,8 +1,10 @@
 //! The view for people.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 
-use crate::{Chunk, ChunkStream, JobId, JobView, Kill, Result, Watch, ext};
+use crate::{Chunk, ChunkStream, JobId, JobView, Kill, Result, Vitals, Watch, ext};
 
 /// Every owner's jobs, for panels and command lines.
 ///
@@ -22,6 +24,11 @@ pub trait JobOperator: Send + Sync + 'static {
 
     /// See [`JobRegistry::watch`](crate::JobRegistry::watch).
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView>;
+
+    /// See [`JobRegistry::vitals`](crate::JobRegistry::vitals).
+    async fn vitals(&self, _id: JobId, _min_silence: Duration) -> Result<Option<Vitals>> {
+        Ok(None)
+    }
 
     /// See [`JobRegistry::kill`](crate::JobRegistry::kill).
     async fn kill(&self, id: JobId, reason: Option<&str>) -> Result<Kill>;

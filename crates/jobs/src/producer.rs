@@ -1,13 +1,17 @@
 //! What a producer hands to the registry.
 
+use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use tokio::io::AsyncRead;
 
-use crate::{AgentId, BoxError, CancellationToken, JobHandle, JobKind, Status};
+use crate::{
+    AgentId, BoxError, CancellationToken, Fact, Facts, JobHandle, JobKind, Outcome, Vitals,
+};
 
 /// A reader that the registry drains into a job's output: as data arrives, and once more before
 /// the job settles. Several sources never interleave within a character.
@@ -36,6 +40,8 @@ pub struct JobSpec {
     pub sources: Vec<Source>,
     /// See [`in_foreground`](Self::in_foreground).
     pub foreground: bool,
+    /// See [`with_fact`](Self::with_fact).
+    pub facts: Facts,
 }
 
 impl JobSpec {
@@ -48,6 +54,7 @@ impl JobSpec {
             output_limit_bytes: None,
             sources: Vec::new(),
             foreground: false,
+            facts: Facts::default(),
         }
     }
 
@@ -63,6 +70,12 @@ impl JobSpec {
         self
     }
 
+    /// Attaches a fact that is known from the start.
+    pub fn with_fact(mut self, fact: &impl Fact) -> Self {
+        self.facts = self.facts.with(fact);
+        self
+    }
+
     /// Adds a pull [`Source`].
     pub fn source(mut self, reader: impl AsyncRead + Send + 'static) -> Self {
         self.sources.push(Box::pin(reader));
@@ -70,11 +83,21 @@ impl JobSpec {
     }
 
     /// The caller stays with this job and shows its ending. Until it is
-    /// [promoted](crate::JobRegistry::promote) it takes no slot, is not listed while live, and
+    /// [promoted](crate::JobRegistry::promote) it takes no slot, is not listed, and
     /// sends no notice. Disposal ends it like any other job.
     pub fn in_foreground(mut self) -> Self {
         self.foreground = true;
         self
+    }
+}
+
+impl fmt::Debug for JobSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JobSpec")
+            .field("kind", &self.kind)
+            .field("label", &self.label)
+            .field("owner", &self.owner)
+            .finish_non_exhaustive()
     }
 }
 
@@ -110,6 +133,15 @@ impl Starter {
     }
 }
 
+impl fmt::Debug for Starter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Starter").finish_non_exhaustive()
+    }
+}
+
+/// Measures a job's work. See [`Hooks::vitals`].
+pub type VitalsHook = Arc<dyn Fn(Duration) -> BoxFuture<'static, Option<Vitals>> + Send + Sync>;
+
 /// Asks a job to stop, given the cause. See [`Hooks::cancel`].
 pub type CancelHook = Arc<dyn Fn(&str) -> Result<(), BoxError> + Send + Sync>;
 
@@ -125,6 +157,8 @@ pub struct Hooks {
     pub cancel: CancelHook,
     /// Pull sources that exist only once the work has begun, such as a child's stdout.
     pub sources: Vec<Source>,
+    /// See [`vitals`](Self::vitals()).
+    pub vitals: Option<VitalsHook>,
 }
 
 impl Hooks {
@@ -133,7 +167,17 @@ impl Hooks {
         done: impl Future<Output = Outcome> + Send + 'static,
         cancel: impl Fn(&str) -> Result<(), BoxError> + Send + Sync + 'static,
     ) -> Self {
-        Self { done: Box::pin(done), cancel: Arc::new(cancel), sources: Vec::new() }
+        Self { done: Box::pin(done), cancel: Arc::new(cancel), sources: Vec::new(), vitals: None }
+    }
+
+    /// Lets callers ask for the job's [`Vitals`]. `measure` may take a moment. It should answer
+    /// `None` at once if the job has been silent for less than the time that it is given.
+    pub fn vitals<F>(mut self, measure: impl Fn(Duration) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<Vitals>> + Send + 'static,
+    {
+        self.vitals = Some(Arc::new(move |min_silence| Box::pin(measure(min_silence))));
+        self
     }
 
     /// Adds a pull [`Source`].
@@ -143,79 +187,8 @@ impl Hooks {
     }
 }
 
-/// The final [`Status`] values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// See [`Status::Completed`].
-    Completed,
-    /// See [`Status::Killed`].
-    Killed,
-    /// See [`Status::Failed`].
-    Failed,
-}
-
-impl From<Ending> for Status {
-    fn from(ending: Ending) -> Self {
-        match ending {
-            Ending::Completed => Self::Completed,
-            Ending::Killed => Self::Killed,
-            Ending::Failed => Self::Failed,
-        }
-    }
-}
-
-/// How a job ended.
-///
-/// ```
-/// let outcome = jobs::Outcome::completed().with_detail("3 pages").with_detail("1 skipped");
-/// assert_eq!(outcome.detail.as_deref(), Some("3 pages; 1 skipped"));
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// The final status.
-    pub ending: Ending,
-    /// One line for the status, such as `exit code: 0`. After a kill, the registry adds who asked
-    /// and why.
-    pub detail: Option<String>,
-    /// The answer of a final-output job. It follows any streamed output, and every read returns it.
-    pub result: Option<String>,
-}
-
-impl Outcome {
-    /// The work ran to its end.
-    pub fn completed() -> Self {
-        Ending::Completed.into()
-    }
-
-    /// The work stopped because it was asked to.
-    pub fn killed() -> Self {
-        Ending::Killed.into()
-    }
-
-    /// The work broke, or could not be stopped. The owner hears of it even after its own kill.
-    pub fn failed(cause: impl ToString) -> Self {
-        Self::from(Ending::Failed).with_detail(cause.to_string())
-    }
-
-    /// Adds a clause to the detail.
-    pub fn with_detail(mut self, clause: impl Into<String>) -> Self {
-        self.detail = Some(match self.detail {
-            Some(detail) => format!("{detail}; {}", clause.into()),
-            None => clause.into(),
-        });
-        self
-    }
-
-    /// Sets the final result.
-    pub fn with_result(mut self, result: impl Into<String>) -> Self {
-        self.result = Some(result.into());
-        self
-    }
-}
-
-impl From<Ending> for Outcome {
-    fn from(ending: Ending) -> Self {
-        Self { ending, detail: None, result: None }
+impl fmt::Debug for Hooks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hooks").field("sources", &self.sources.len()).finish_non_exhaustive()
     }
 }

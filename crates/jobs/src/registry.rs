@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, AgentId, Caller, Chunk, Controller, Guard, JobId, JobSpec, JobView, Listener, Offsets,
-    Result, Scope, Starter, Status, utf8,
+    Agent, AgentId, Alert, Caller, Chunk, Controller, Facts, Guard, JobId, JobSpec, JobView,
+    Listener, Result, Scope, Starter, Vitals, utf8,
 };
 
 /// Holds jobs: their identity, access, lifecycle state and output.
@@ -32,14 +32,15 @@ pub trait JobRegistry: Send + Sync + 'static {
     /// Starts a job. Nothing queues, and a refusal spends no id and never runs the starter.
     ///
     /// The checks, in order: a controller serves the owner; the spec is valid; the owner is the
-    /// live instance of its session; it has a free slot.
+    /// live instance of its session; it has a free slot; it is below its limit of live jobs.
     async fn start(&self, spec: JobSpec, starter: Starter) -> Result<JobId>;
 
-    /// Moves a [foreground](JobSpec::in_foreground) job to the background, which takes a slot.
-    /// Returns `false`, and changes nothing, if the job has finished.
+    /// Moves a [foreground](JobSpec::in_foreground) job to the background, where it holds a slot
+    /// even past the limit. Returns `false` if it has finished: it is then listed, with no notice.
     async fn promote(&self, caller: Caller<'_>, id: JobId) -> Result<bool>;
 
     /// The caller's and the unowned jobs: all the live ones, and the latest `max_finished` others.
+    /// Foreground jobs are left out.
     async fn list(&self, caller: Caller<'_>, max_finished: usize) -> Result<Listing>;
 
     /// One job, as it is now.
@@ -58,6 +59,20 @@ pub trait JobRegistry: Send + Sync + 'static {
     /// Waits as an observer, so that the owner still hears of the ending.
     async fn watch(&self, caller: Caller<'_>, id: JobId, until: Watch) -> Result<JobView>;
 
+    /// Measures a live job, if its producer can and it has been silent for `min_silence`.
+    async fn vitals(
+        &self,
+        caller: Caller<'_>,
+        id: JobId,
+        min_silence: Duration,
+    ) -> Result<Option<Vitals>>;
+
+    /// As [`JobHandle::set_facts`](crate::JobHandle::set_facts), for the owner's tools.
+    async fn set_facts(&self, caller: Caller<'_>, id: JobId, facts: Facts) -> Result<()>;
+
+    /// As [`JobHandle::alert`](crate::JobHandle::alert), for the owner's tools.
+    async fn alert(&self, caller: Caller<'_>, id: JobId, alert: Alert) -> Result<()>;
+
     /// Declares that the owner is waiting on a job, which holds back its notice. If the ending is
     /// not acknowledged by the time the last claim is dropped, it is announced after all.
     async fn claim(&self, caller: Caller<'_>, id: JobId) -> Result<Guard>;
@@ -68,8 +83,9 @@ pub trait JobRegistry: Send + Sync + 'static {
 
     /// Asks a job to stop, without waiting for it. If its cancel hook fails, nothing changes.
     ///
-    /// The owner gets no notice of a job that it killed, unless the job then ends `failed`, as it
-    /// does when it is still `stopping` at the backend's deadline.
+    /// The owner gets no notice of a job that it killed, unless the job then ends otherwise:
+    /// `completed` before the kill landed, or `failed`, as at the backend's stop deadline. A kill
+    /// of a finished job changes nothing.
     async fn kill(&self, caller: Caller<'_>, id: JobId, reason: Option<&str>) -> Result<Kill>;
 
     /// Forgets a finished job and its output.
@@ -109,11 +125,10 @@ pub trait JobRegistry: Send + Sync + 'static {
                 offset = chunk.end();
                 bytes = if bytes.is_empty() { chunk.bytes } else { [bytes, chunk.bytes].concat() };
             }
-            let ending = job.status.is_finished();
-            if !ending {
+            if !job.status.is_finished() {
                 offset -= bytes.drain(utf8::whole_len(&bytes)..).len() as u64;
             }
-            let seen = Seen { output: job.output.cursor..offset, ending };
+            let seen = Seen::of(&job, job.output.cursor..offset);
             if self.acknowledge(caller, id, seen).await? {
                 let text = String::from_utf8_lossy(&bytes).into_owned();
                 return Ok(Reading { job, text, gap });
@@ -137,37 +152,59 @@ pub trait JobRegistry: Send + Sync + 'static {
 }
 
 /// What [`JobRegistry::watch`] waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Watch {
     /// The job's ending.
     Ending,
     /// Output beyond this offset, or the ending.
     OutputPast(u64),
+    /// A pending alert, or the ending.
+    Alert,
 }
 
 impl Watch {
-    /// Whether a job in this state is what the watch waits for.
-    pub fn is_met_by(self, status: Status, output: Offsets) -> bool {
-        status.is_finished() || matches!(self, Self::OutputPast(offset) if output.end > offset)
+    /// Whether this is what the watch waits for.
+    pub fn is_met_by(self, job: &JobView) -> bool {
+        job.status.is_finished()
+            || match self {
+                Self::Ending => false,
+                Self::OutputPast(offset) => job.output.end > offset,
+                Self::Alert => job.alert.is_some(),
+            }
     }
 }
 
 /// What a model was shown, for [`JobRegistry::acknowledge`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Seen {
     /// The cursor moves to the end of this range, though never into a final result.
     pub output: Range<u64>,
     /// Whether the job's final status was shown.
     pub ending: bool,
+    /// The [alert](JobView::alert) that was shown. One that has changed since stays pending.
+    pub alert: Option<Arc<str>>,
 }
 
 impl Seen {
     /// The ending, and no output.
-    pub const ENDING: Self = Self { output: 0..0, ending: true };
+    pub const ENDING: Self = Self { output: 0..0, ending: true, alert: None };
+
+    /// This much output, with the ending or the alert that `job` has.
+    pub fn of(job: &JobView, output: Range<u64>) -> Self {
+        Self { output, ending: job.status.is_finished(), alert: job.alert.clone() }
+    }
+
+    /// This much output, and nothing else.
+    pub fn output(output: Range<u64>) -> Self {
+        Self { output, ending: false, alert: None }
+    }
 }
 
 /// The result of [`JobRegistry::read`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Reading {
     /// The job as it was when the read began.
     pub job: JobView,
@@ -178,18 +215,19 @@ pub struct Reading {
 }
 
 /// The result of [`JobRegistry::list`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Listing {
     /// The finished jobs in the order of their endings, then the live ones in that of their starts.
     pub jobs: Vec<JobView>,
     /// How many older finished jobs are left out.
     pub omitted: usize,
-    /// Whether `jobs` holds an ending that the caller has not been told.
-    pub has_untold_ending: bool,
+    /// The endings in `jobs` that the caller has not been told.
+    pub untold: Vec<JobId>,
 }
 
 /// What a kill found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kill {
     /// The job was live, and has been asked to stop.

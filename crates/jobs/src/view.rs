@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, JobKind, SessionId, utf8};
+use crate::{Facts, JobId, JobKind, SessionId, utf8};
 
 /// `running`, perhaps `stopping`, then exactly one of the other three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -48,8 +48,23 @@ impl fmt::Display for Status {
     }
 }
 
+/// How a job stands to its owner's slots and lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Placement {
+    /// It holds a slot while it is live.
+    #[default]
+    Background,
+    /// A caller [stays with it](crate::JobSpec::in_foreground). It is in no slot and no list.
+    Foreground,
+    /// It is what another job [left running](crate::JobHandle::hand_over). It takes no slot.
+    FollowOn,
+}
+
 /// A job at one moment. Its texts are as the producer wrote them, so clean them before display.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct JobView {
     /// The job's id.
     pub id: JobId,
@@ -73,6 +88,37 @@ pub struct JobView {
     pub output: Offsets,
     /// The cap on each result and notice about it that a model sees.
     pub output_limit_bytes: Option<usize>,
+    /// Whether it is in the background.
+    #[serde(default)]
+    pub placement: Placement,
+    /// Why it needs attention, while it has an [`Alert`](crate::Alert) that is not told yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alert: Option<Arc<str>>,
+    /// What its producer and its owner's tools have attached.
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    pub facts: Facts,
+}
+
+impl JobView {
+    /// An unowned, running job with no output, for a backend or a store to fill in.
+    pub fn new(id: JobId, label: impl Into<Arc<str>>, started_at_ms: u64) -> Self {
+        Self {
+            id,
+            kind: id.kind,
+            label: label.into(),
+            owner: None,
+            status: Status::Running,
+            progress: None,
+            detail: None,
+            started_at_ms,
+            finished_at_ms: None,
+            output: Offsets::default(),
+            output_limit_bytes: None,
+            placement: Placement::default(),
+            alert: None,
+            facts: Facts::default(),
+        }
+    }
 }
 
 /// Positions in a job's output, in bytes from its very start.
@@ -85,7 +131,7 @@ pub struct Offsets {
 }
 
 /// An unbroken stretch of raw output.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chunk {
     /// How many bytes between the requested offset and this chunk are no longer retained.
     pub gap: u64,

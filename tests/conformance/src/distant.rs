@@ -147,6 +147,23 @@ impl<T: JobRegistry + ?Sized> JobRegistry for Distant<T> {
         self.link.carry(self.backend.watch(caller, id, until)).await
     }
 
+    async fn vitals(
+        &self,
+        caller: Caller<'_>,
+        id: JobId,
+        min_silence: std::time::Duration,
+    ) -> Result<Option<jobs::Vitals>> {
+        self.link.carry(self.backend.vitals(caller, id, min_silence)).await
+    }
+
+    async fn set_facts(&self, caller: Caller<'_>, id: JobId, facts: jobs::Facts) -> Result<()> {
+        self.link.carry(self.backend.set_facts(caller, id, facts)).await
+    }
+
+    async fn alert(&self, caller: Caller<'_>, id: JobId, alert: jobs::Alert) -> Result<()> {
+        self.link.carry(self.backend.alert(caller, id, alert)).await
+    }
+
     async fn claim(&self, caller: Caller<'_>, id: JobId) -> Result<Guard> {
         self.link.carry(self.backend.claim(caller, id)).await
     }
@@ -200,6 +217,14 @@ impl<T: JobOperator + ?Sized> JobOperator for Distant<T> {
 
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
         self.link.carry(self.backend.watch(id, until)).await
+    }
+
+    async fn vitals(
+        &self,
+        id: JobId,
+        min_silence: std::time::Duration,
+    ) -> Result<Option<jobs::Vitals>> {
+        self.link.carry(self.backend.vitals(id, min_silence)).await
     }
 
     async fn kill(&self, id: JobId, reason: Option<&str>) -> Result<Kill> {

@@ -94,7 +94,7 @@ impl Real {
         };
         Sight {
             rows: listing.jobs.iter().map(row).collect(),
-            has_untold_ending: listing.has_untold_ending,
+            has_untold_ending: !listing.untold.is_empty(),
             held_back: inbox.held_back(),
         }
     }
@@ -161,7 +161,7 @@ impl Real {
         let id = JobId { kind: JobKind::BASH, number: job as u64 + 1 };
         Ok(match call {
             Call::Read => {
-                let jobs::Reading { job, text, gap } = jobs.read(caller, id).await?;
+                let jobs::Reading { job, text, gap, .. } = jobs.read(caller, id).await?;
                 Reply::Read { text, gap: gap as usize, status: job.status }
             }
             Call::Kill => Reply::Kill(jobs.kill(caller, id, None).await?),

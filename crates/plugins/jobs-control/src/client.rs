@@ -106,7 +106,7 @@ impl JobOperator for RemoteHost {
 
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
         let output_past = match until {
-            Watch::Ending => None,
+            Watch::Ending | Watch::Alert => None,
             Watch::OutputPast(offset) => Some(offset),
         };
         self.fetch(Request::Watch { id, output_past }).await

@@ -134,6 +134,23 @@ impl JobRegistry for DurableRegistry {
         self.memory().watch(caller, id, until).await
     }
 
+    async fn vitals(
+        &self,
+        caller: Caller<'_>,
+        id: JobId,
+        min_silence: std::time::Duration,
+    ) -> Result<Option<jobs::Vitals>> {
+        self.memory().vitals(caller, id, min_silence).await
+    }
+
+    async fn set_facts(&self, caller: Caller<'_>, id: JobId, facts: jobs::Facts) -> Result<()> {
+        self.memory().set_facts(caller, id, facts).await
+    }
+
+    async fn alert(&self, caller: Caller<'_>, id: JobId, alert: jobs::Alert) -> Result<()> {
+        self.memory().alert(caller, id, alert).await
+    }
+
     async fn claim(&self, caller: Caller<'_>, id: JobId) -> Result<Guard> {
         self.memory().claim(caller, id).await
     }
@@ -271,6 +288,14 @@ impl JobOperator for Operator {
 
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
         self.memory.watch(id, until).await
+    }
+
+    async fn vitals(
+        &self,
+        id: JobId,
+        min_silence: std::time::Duration,
+    ) -> Result<Option<jobs::Vitals>> {
+        self.memory.vitals(id, min_silence).await
     }
 
     async fn kill(&self, id: JobId, reason: Option<&str>) -> Result<Kill> {

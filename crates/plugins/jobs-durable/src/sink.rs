@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use jobs::{
     AgentId, BoxError, Error, Guard, Home, Hooks, JobHandle, JobId, JobSink, JobSpec, JobView,
-    Offsets, Outcome, Result, Source, Starter, Status,
+    Outcome, Result, Source, Starter,
 };
 use jobs_local::{Snapshot, drain_sources};
 use jobs_spool::{Writer, create_private_dir};
@@ -73,19 +73,9 @@ impl Keeper {
 }
 
 fn draft(id: JobId, label: Arc<str>, owner: Option<&AgentId>, limit: Option<usize>) -> Snapshot {
-    let job = JobView {
-        id,
-        kind: id.kind,
-        label,
-        owner: owner.map(|owner| owner.session().clone()),
-        status: Status::Running,
-        progress: None,
-        detail: None,
-        started_at_ms: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64,
-        finished_at_ms: None,
-        output: Offsets::default(),
-        output_limit_bytes: limit,
-    };
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+    let mut job = JobView::new(id, label, now);
+    (job.owner, job.output_limit_bytes) = (owner.map(|owner| owner.session().clone()), limit);
     Snapshot { job, result_bytes: 0, reported: false, stop_cause: None }
 }
 
@@ -142,7 +132,19 @@ impl JobSink for Sink {
         self.inner.update_progress(line);
     }
 
-    fn persist(&self, reclaimer: &str, ticket: &str) -> Result<Option<Home>> {
+    fn set_facts(self: Arc<Self>, facts: jobs::Facts) {
+        self.inner.set_facts(facts);
+    }
+
+    fn alert(self: Arc<Self>, alert: jobs::Alert) {
+        self.inner.alert(alert);
+    }
+
+    fn withdraw_alert(self: Arc<Self>, topic: &str) {
+        self.inner.withdraw_alert(topic);
+    }
+
+    fn persist(self: Arc<Self>, reclaimer: &str, ticket: &str) -> Result<Option<Home>> {
         let (keeper, id) = (&self.keeper, self.id());
         if keeper.options.reclaimer(reclaimer).is_none() {
             return Ok(None);

@@ -115,19 +115,10 @@ impl Store {
         )?;
         let rows = query.query_map([owner.map(SessionId::as_str)], |row| {
             let id: JobId = parse(row, 0)?;
-            let job = JobView {
-                id,
-                kind: id.kind,
-                label: row.get(1)?,
-                owner: owner.cloned(),
-                status: parse(row, 2)?,
-                progress: None,
-                detail: row.get(3)?,
-                started_at_ms: row.get(4)?,
-                finished_at_ms: row.get(5)?,
-                output: Offsets { cursor: row.get(6)?, end: row.get(7)? },
-                output_limit_bytes: row.get(8)?,
-            };
+            let mut job = JobView::new(id, row.get::<_, Arc<str>>(1)?, row.get(4)?);
+            (job.owner, job.status, job.detail) = (owner.cloned(), parse(row, 2)?, row.get(3)?);
+            (job.finished_at_ms, job.output_limit_bytes) = (row.get(5)?, row.get(8)?);
+            job.output = Offsets { cursor: row.get(6)?, end: row.get(7)? };
             let has_home = row.get_ref(14)?.data_type() != Type::Null;
             let lodging = Lodging {
                 reclaim: row.get::<_, Option<_>>(12)?.zip(row.get(13)?),

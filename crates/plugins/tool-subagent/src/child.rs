@@ -118,7 +118,7 @@ impl Life<'_> {
                     }
                 }
                 // Its notice is on the way to the inbox.
-                None if listing.has_untold_ending => std::future::pending().await,
+                None if !listing.untold.is_empty() => std::future::pending().await,
                 None => return Ok(()),
             }
         }

@@ -49,7 +49,7 @@ impl Relay<'_> {
             if is_last && !job.status.is_finished() {
                 page.bytes.truncate(utf8::whole_len(&page.bytes));
             }
-            let seen = Seen { output: cursor..page.end(), ending: false };
+            let seen = Seen::output(cursor..page.end());
             if !self.jobs.acknowledge(caller, id, seen).await? {
                 // The model has read the terminal itself.
                 cursor = self.jobs.get(caller, id).await?.output.cursor;

@@ -141,7 +141,11 @@ pub(crate) async fn read(
         }
         let range = job.output.cursor..body.end;
         let ending = job.status.is_finished() && matches!(footer, Footer::Status(_));
-        let seen = Seen { output: range.clone(), ending };
+        let seen = if let Footer::Status(_) = footer {
+            Seen::of(&job, range.clone())
+        } else {
+            Seen::output(range.clone())
+        };
         if (range.is_empty() && !ending) || cx.jobs().acknowledge(cx.caller(), id, seen).await? {
             let placeholder = if let Footer::Status(_) = footer { "(no new output)" } else { "" };
             let text = footer.below(&job, or_placeholder(body.text, placeholder));

@@ -55,7 +55,7 @@ async fn await_an_ending(cx: Context<'_>, before: Listing, patience: Duration) -
     let live = Vec::from_iter(before.jobs.iter().filter(|job| !job.status.is_finished()));
     // Below, an error about one job means that it has ended and expired, which ends the wait.
     let mut claims = Vec::new();
-    if !before.has_untold_ending && !live.is_empty() {
+    if before.untold.is_empty() && !live.is_empty() {
         for job in &live {
             claims.push(jobs.claim(caller, job.id).await);
         }
@@ -63,7 +63,7 @@ async fn await_an_ending(cx: Context<'_>, before: Listing, patience: Duration) -
         tokio::time::timeout(patience, select_all(endings)).await.ok();
     }
     let after = jobs.list(caller, MAX_FINISHED_ROWS).await?;
-    if after.has_untold_ending {
+    if !after.untold.is_empty() {
         for job in after.jobs.iter().filter(|job| job.status.is_finished()) {
             jobs.acknowledge(caller, job.id, Seen::ENDING).await.ok();
         }

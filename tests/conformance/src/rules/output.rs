@@ -73,8 +73,11 @@ pub(crate) async fn a_follower_gets_everything_while_the_model_reads(rig: Rig) -
 
 pub(crate) async fn a_stale_acknowledgement_changes_nothing(rig: Rig) -> Done {
     let id = rig.run(rig.spec(), "abcdef").await?;
-    let acknowledge =
-        |output, ending| rig.jobs.acknowledge(rig.caller(), id, Seen { output, ending });
+    let acknowledge = |output, ending| {
+        let mut seen = Seen::output(output);
+        seen.ending = ending;
+        rig.jobs.acknowledge(rig.caller(), id, seen)
+    };
     assert!(acknowledge(0..2, false).await?);
     assert!(!acknowledge(0..6, true).await?);
     assert!(!rig.controller.last().receipt.is_reported());

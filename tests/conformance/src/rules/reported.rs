@@ -21,17 +21,17 @@ pub(crate) async fn an_ending_is_announced_once_to_the_owning_instance(rig: Rig)
 pub(crate) async fn an_unowned_ending_is_announced_to_nobody(rig: Rig) -> Done {
     rig.run(unowned(), "").await?;
     assert_eq!(rig.announced().await, []);
-    assert!(!rig.jobs.list(rig.caller(), 1).await?.has_untold_ending);
+    assert!(rig.jobs.list(rig.caller(), 1).await?.untold.is_empty());
     Ok(())
 }
 
 pub(crate) async fn only_the_first_telling_counts(rig: Rig) -> Done {
     rig.run(rig.spec(), "").await?;
-    assert!(rig.jobs.list(rig.caller(), 1).await?.has_untold_ending);
+    assert!(!rig.jobs.list(rig.caller(), 1).await?.untold.is_empty());
     let receipt = rig.controller.last().receipt;
     let tellings = race(4, async |_| receipt.report());
     assert_eq!(tellings.into_iter().filter(|&is_first| is_first).count(), 1);
-    assert!(!rig.jobs.list(rig.caller(), 1).await?.has_untold_ending);
+    assert!(rig.jobs.list(rig.caller(), 1).await?.untold.is_empty());
     Ok(())
 }
 
@@ -108,7 +108,7 @@ pub(crate) async fn looking_and_observing_do_not_report(rig: Rig) -> Done {
     rig.jobs.get(caller, id).await?;
     rig.jobs.list(caller, 1).await?;
     rig.jobs.read_at(caller, id, 0, 100).await?;
-    rig.jobs.acknowledge(caller, id, Seen { output: 0..3, ending: false }).await?;
+    rig.jobs.acknowledge(caller, id, Seen::output(0..3)).await?;
     assert_eq!(rig.announced().await, [id]);
     assert!(!rig.controller.last().receipt.is_reported());
     Ok(())

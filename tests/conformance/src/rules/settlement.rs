@@ -178,7 +178,7 @@ pub(crate) async fn a_panicking_controller_is_contained(rig: Rig) -> Done {
     let claim = rig.jobs.claim(rig.caller(), job.id()).await?;
     rig.finish(&job, Outcome::completed()).await?;
     drop(claim);
-    assert!(rig.jobs.list(rig.caller(), 1).await?.has_untold_ending);
+    assert!(!rig.jobs.list(rig.caller(), 1).await?.untold.is_empty());
     drop(attachment);
     let next = rig.run(rig.spec(), "").await?;
     assert!(rig.announced().await.contains(&next));

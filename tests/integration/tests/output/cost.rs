@@ -100,6 +100,9 @@ meter! {
     }
 
     async fn start(spec: JobSpec, starter: Starter) -> JobId;
+    async fn vitals(caller: Caller<'_>, id: JobId, silence: std::time::Duration) -> Option<jobs::Vitals>;
+    async fn set_facts(caller: Caller<'_>, id: JobId, facts: jobs::Facts) -> ();
+    async fn alert(caller: Caller<'_>, id: JobId, alert: jobs::Alert) -> ();
     async fn promote(caller: Caller<'_>, id: JobId) -> bool;
     async fn list(caller: Caller<'_>, max_finished: usize) -> Listing;
     async fn get(caller: Caller<'_>, id: JobId) -> JobView;

@@ -82,7 +82,7 @@ impl JobOperator for Away {
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
         loop {
             let job = self.get(id).await?;
-            if until.is_met_by(job.status, job.output) {
+            if until.is_met_by(&job) {
                 return Ok(job);
             }
             sleep(POLL).await;
