@@ -13,6 +13,22 @@ const EDITING: [char; 6] = ['\x7f', '\x15', '\x17', '\x16', '\x12', '\x13'];
 const LINE_TOO_LONG: &str =
     "a line is too long for a terminal whose end-of-file key is turned off; send shorter lines";
 
+/// Takes back the indentation that a line editor has made. With no blank to erase, Ctrl-U could take
+/// the line break instead.
+const UNINDENT: &str = " \x15";
+const PASTE: (&str, &str) = ("\x1b[200~", "\x1b[201~");
+
+/// What is known of the program that reads the keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reader {
+    Plain,
+    TakesPastes,
+    /// A line editor that has kept the last line as the start of a longer entry, as IPython's does.
+    Continuing {
+        has_indented: bool,
+    },
+}
+
 pub(crate) struct Keys {
     text: String,
     typed: usize,
@@ -52,9 +68,14 @@ impl Keys {
     pub(crate) fn next_piece(
         &mut self,
         mode: InputMode,
-        takes_pastes: bool,
+        reader: Reader,
         line_bytes: &mut usize,
     ) -> io::Result<Vec<u8>> {
+        if let Reader::Continuing { has_indented } = reader
+            && let Some(piece) = self.rest_of_entry(has_indented)
+        {
+            return Ok(piece);
+        }
         let rest = &self.text[self.typed..];
         let room = Pty::MAX_LINE_BYTES.saturating_sub(*line_bytes).max(1);
         let most = &rest[..rest.ceil_char_boundary(room)];
@@ -63,13 +84,12 @@ impl Keys {
             Some(index) => most[..=index].split_at(index),
             None => (most, ""),
         };
-        let is_plain = |key: char| key == '\t' || !key.is_control();
         // Typed, a tab would ask for completions. That can only be meant in a line left unfinished.
-        let is_paste = takes_pastes
+        let is_paste = reader != Reader::Plain
             && text.contains('\t')
             && text.chars().all(is_plain)
             && rest.contains(ENTER);
-        let (open, close) = if is_paste { ("\x1b[200~", "\x1b[201~") } else { ("", "") };
+        let (open, close) = if is_paste { PASTE } else { ("", "") };
         let mut piece = [open, text, close, action].concat().into_bytes();
 
         let mut held =
@@ -83,4 +103,23 @@ impl Keys {
         self.typed += text.len() + action.len();
         Ok(piece)
     }
+
+    /// Such an editor would add its own indentation to that of each line, unless they are pasted.
+    fn rest_of_entry(&mut self, has_indented: bool) -> Option<Vec<u8>> {
+        let rest = self.rest();
+        let plain = rest.split(|key| key != ENTER && !is_plain(key)).next()?;
+        let lines = &plain[..plain.rfind(ENTER)?];
+        let is_indented = lines.split(ENTER).any(|line| line.starts_with([' ', '\t']));
+        if lines.trim().is_empty() || !(has_indented || is_indented) {
+            return None;
+        }
+        let unindent = if has_indented { UNINDENT } else { "" };
+        let piece = format!("{unindent}{}{lines}{}{ENTER}", PASTE.0, PASTE.1);
+        self.typed += lines.len() + ENTER.len_utf8();
+        Some(piece.into_bytes())
+    }
+}
+
+fn is_plain(key: char) -> bool {
+    key == '\t' || !key.is_control()
 }

@@ -27,27 +27,31 @@
 #![cfg(unix)]
 
 mod keys;
+mod lookout;
 mod patience;
 mod relay;
 mod screen;
+mod seat;
 mod send;
+mod shell;
 mod terminal;
 mod terminals;
 mod tools;
 
-use std::sync::Arc;
-
 use jobs_process::Launcher;
 use tool_jobs::Toolbox;
 
-use crate::terminals::Terminals;
+pub use crate::lookout::WaitingForInput;
+pub use crate::seat::Seat;
+pub use crate::terminals::{NotOpen, Terminals};
 
-/// Adds the three tools, and registers the kinds `terminal` and `pty-send`.
-pub fn add_tools(toolbox: &mut Toolbox, launcher: Launcher) -> jobs::Result<()> {
-    let terminals = Arc::new(Terminals::new(launcher)?);
+/// Adds the three tools, and registers the kinds `terminal` and `pty-send`. The result is needed
+/// only to let people [join](Terminals::join) terminals.
+pub fn add_tools(toolbox: &mut Toolbox, launcher: Launcher) -> jobs::Result<Terminals> {
+    let terminals = Terminals::new(launcher)?;
     toolbox
-        .add(tools::TerminalOpen(Arc::clone(&terminals)))
-        .add(tools::TerminalSend(Arc::clone(&terminals)))
-        .add(tools::TerminalScreen(terminals));
-    Ok(())
+        .add(tools::TerminalOpen(terminals.clone()))
+        .add(tools::TerminalSend(terminals.clone()))
+        .add(tools::TerminalScreen(terminals.clone()));
+    Ok(terminals)
 }

@@ -3,13 +3,15 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use jobs_process::Demand;
+use jobs_process::{Demand, InputMode};
 use tokio::time::{sleep, timeout};
 
 use crate::terminal::Terminal;
 
-/// A program that cannot be seen to wait is taken to be done after this much silence.
+/// A program that cannot be seen to wait is taken to have paused after this much silence.
 pub(crate) const QUIET: Duration = Duration::from_millis(500);
+/// A prompt can come in several writes.
+const PROMPT_SETTLES: Duration = Duration::from_millis(30);
 /// A program that takes single keys may check for them without ever blocking.
 const NEVER_BLOCKS: Duration = Duration::from_secs(2);
 /// How long after the last key a program that never blocks may still be starting.
@@ -20,39 +22,122 @@ const MIN_PAUSE: Duration = Duration::from_millis(1);
 const MAX_PAUSE: Duration = Duration::from_millis(200);
 
 /// How a program came to rest.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rest {
     Waiting,
     Quiet,
 }
 
-impl Rest {
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Waiting => "waiting for input",
-            Self::Quiet => "quiet (unconfirmed)",
+/// What the screen says of a program that takes input but may have other work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Prompt {
+    /// It has printed a prompt since it was last typed to.
+    New,
+    /// Its line editor has shown what was typed, and has not accepted it yet.
+    Editing,
+    Absent,
+}
+
+pub(crate) struct Look {
+    demand: Demand,
+    prompt: Prompt,
+    /// For how long every look has agreed on whether the program is busy.
+    pub(crate) steady: Duration,
+    /// For how long nothing has been printed.
+    pub(crate) silent: Duration,
+}
+
+impl Look {
+    pub(crate) fn is_busy(&self) -> bool {
+        is_busy(self.demand)
+    }
+
+    /// `None` while the program may have more to do without more input.
+    pub(crate) fn rest(&self) -> Option<Rest> {
+        match (self.demand, self.prompt) {
+            (Demand::Waiting, _) => Some(Rest::Waiting),
+            _ if self.is_busy() => None,
+            (_, Prompt::New) if self.silent >= PROMPT_SETTLES => Some(Rest::Waiting),
+            (Demand::Polling, _) => (self.steady >= QUIET).then_some(Rest::Waiting),
+            _ if self.steady.min(self.silent) < QUIET => None,
+            (_, Prompt::Absent) => Some(Rest::Quiet),
+            _ => Some(Rest::Waiting),
+        }
+    }
+
+    fn is_ready(&self, mode: InputMode, is_mid_text: bool) -> bool {
+        match self.demand {
+            Demand::Waiting | Demand::Polling => true,
+            _ if self.is_busy() => !mode.gathers_lines && self.steady >= NEVER_BLOCKS,
+            _ if self.rest().is_some() => true,
+            // A line editor must first show whether it has accepted the line before.
+            _ if is_mid_text && self.prompt == Prompt::Editing => self.silent >= PROMPT_SETTLES,
+            Demand::Unknown if mode.echoes => self.steady.max(self.silent) >= QUIET,
+            _ => is_mid_text || self.steady.max(self.silent) >= QUIET,
         }
     }
 }
 
-struct Look {
-    demand: Demand,
-    /// For how long every look has agreed on whether the program is busy.
-    steady: Duration,
-    /// For how long nothing has been printed.
-    silent: Duration,
+fn is_busy(demand: Demand) -> bool {
+    matches!(demand, Demand::Blocked | Demand::Working)
+}
+
+/// A series of looks at one terminal.
+pub(crate) struct Observer<'a> {
+    terminal: &'a Terminal,
+    was_busy: bool,
+    changed_at: Instant,
+}
+
+impl<'a> Observer<'a> {
+    pub(crate) fn new(terminal: &'a Terminal) -> Self {
+        Self { terminal, was_busy: true, changed_at: Instant::now() }
+    }
+
+    pub(crate) async fn look(&mut self) -> Look {
+        let (now, demand) = (Instant::now(), self.terminal.demand().await);
+        if std::mem::replace(&mut self.was_busy, is_busy(demand)) != is_busy(demand) {
+            self.changed_at = now;
+        }
+        let prompt = match demand {
+            Demand::Waiting | Demand::Blocked | Demand::Working => Prompt::Absent,
+            _ => self.prompt(demand),
+        };
+        let silent = self.terminal.display.lock().printed_at.elapsed();
+        Look { demand, prompt, steady: now - self.changed_at, silent }
+    }
+
+    fn prompt(&self, demand: Demand) -> Prompt {
+        let takes_keys = self.terminal.pty.input_mode().is_ok_and(|mode| !mode.gathers_lines);
+        let typed = self.terminal.keyboard.lock().last.clone();
+        let screen = &self.terminal.display.lock().screen;
+        if !takes_keys || screen.is_full_screen() {
+            return Prompt::Absent;
+        }
+        if screen.has_line_editor() {
+            let is_new = screen.editor_left_at() >= typed.offset || typed.prompt.is_empty();
+            let has_answered = screen.offset() > typed.offset;
+            return if is_new && has_answered { Prompt::New } else { Prompt::Editing };
+        }
+        // Text before the cursor could as well be `Building... `, from the far end of a connection.
+        let prompt = screen.before_cursor();
+        let is_prompt = !prompt.trim().is_empty()
+            && (prompt == typed.prompt || (demand == Demand::Idling && prompt.ends_with(' ')));
+        if is_prompt && screen.offset() > typed.offset { Prompt::New } else { Prompt::Absent }
+    }
 }
 
 impl Terminal {
     /// Returns once the program has done all that it will do without more input.
     pub(crate) async fn at_rest(&self) -> Rest {
-        self.watch(|look| match look.demand {
-            Demand::Waiting => Some(Rest::Waiting),
-            Demand::Polling => (look.steady >= QUIET).then_some(Rest::Waiting),
-            Demand::Listening | Demand::Unknown => {
-                (look.steady.min(look.silent) >= QUIET).then_some(Rest::Quiet)
-            }
-            Demand::Blocked | Demand::Working => None,
+        self.watch(Look::rest).await
+    }
+
+    /// Returns once a program that has just started is at rest, or has settled down to other work.
+    pub(crate) async fn first_pause(&self) -> Option<Rest> {
+        self.watch(|look| {
+            let is_occupied = look.demand == Demand::Blocked && look.steady >= QUIET;
+            look.rest().map(Some).or(is_occupied.then_some(None))
         })
         .await
     }
@@ -60,24 +145,12 @@ impl Terminal {
     /// Returns once the program is ready for keys. Typed sooner, they could be discarded, go to the
     /// wrong program, or be echoed ahead of a hidden prompt. `on_delay` is called while it is not.
     pub(crate) async fn ready(&self, is_mid_text: bool, on_delay: impl Fn()) -> io::Result<()> {
-        self.watch(|look| {
-            let mode = match self.pty.input_mode() {
-                Ok(mode) => mode,
-                Err(error) => return Some(Err(error)),
-            };
-            let is_ready = match look.demand {
-                Demand::Waiting | Demand::Polling => true,
-                Demand::Listening if is_mid_text => true,
-                Demand::Unknown if is_mid_text && !mode.echoes => true,
-                Demand::Listening | Demand::Unknown => look.steady.max(look.silent) >= QUIET,
-                Demand::Blocked | Demand::Working => {
-                    !mode.gathers_lines && look.steady >= NEVER_BLOCKS
-                }
-            };
-            if !is_ready {
+        self.watch(|look| match self.pty.input_mode() {
+            Ok(mode) if !look.is_ready(mode, is_mid_text) => {
                 on_delay();
+                None
             }
-            is_ready.then_some(Ok(()))
+            mode => Some(mode.map(drop)),
         })
         .await
     }
@@ -88,22 +161,16 @@ impl Terminal {
     /// the terminal to that command and exit.
     pub(crate) async fn started(&self) {
         let blocked = self.watch(|look| (look.demand != Demand::Working).then_some(()));
-        let age = self.keyboard.lock().typed_at.elapsed();
+        let age = self.keyboard.lock().last.at.elapsed();
         timeout(STARTUP.saturating_sub(age), blocked).await.ok();
     }
 
-    async fn watch<T>(&self, judge: impl Fn(Look) -> Option<T>) -> T {
-        let began = Instant::now();
-        let (mut was_busy, mut changed_at) = (true, began);
+    async fn watch<T>(&self, judge: impl Fn(&Look) -> Option<T>) -> T {
+        let (began, mut observer) = (Instant::now(), Observer::new(self));
         loop {
-            let printed = self.printed.notified();
-            let (now, demand) = (Instant::now(), self.demand());
-            let is_busy = matches!(demand, Demand::Blocked | Demand::Working);
-            if std::mem::replace(&mut was_busy, is_busy) != is_busy {
-                changed_at = now;
-            }
-            let silent = self.display.lock().printed_at.elapsed();
-            if let Some(verdict) = judge(Look { demand, steady: now - changed_at, silent }) {
+            let (stirred, now) = (self.stirred.notified(), Instant::now());
+            let look = observer.look().await;
+            if let Some(verdict) = judge(&look) {
                 return verdict;
             }
             if began.elapsed() < EAGER {
@@ -114,9 +181,9 @@ impl Terminal {
             }
             // Looking takes a tenth of the time at most, and grows rarer as a silence goes on.
             sleep((now.elapsed() * 10).clamp(MIN_PAUSE, MAX_PAUSE)).await;
-            let pause = (silent.min(now - began) / 4).min(MAX_PAUSE);
+            let pause = (look.silent.min(now - began) / 4).min(MAX_PAUSE);
             if pause > MIN_PAUSE {
-                timeout(pause, printed).await.ok();
+                timeout(pause, stirred).await.ok();
             }
         }
     }

@@ -32,9 +32,8 @@ impl Relay<'_> {
     /// Moves what is left. In place of a full-screen program's drawing comes the picture that it made.
     pub(crate) async fn finish(mut self) -> Result<()> {
         self.catch_up().await?;
-        let screen = &self.from.display.lock().screen;
-        if self.has_skipped && screen.is_full_screen() {
-            self.to.append(format!("[screen]\n{}\n", screen.text()));
+        if self.has_skipped && self.from.display.lock().screen.is_full_screen() {
+            self.to.append(format!("[screen]\n{}\n", self.from.show_screen(usize::MAX)));
         }
         Ok(())
     }
@@ -69,11 +68,15 @@ impl Relay<'_> {
     }
 
     fn append(&mut self, offset: u64, bytes: &[u8]) {
-        let drawing = self.from.display.lock().screen.drawing();
         let index = |at: u64| at.saturating_sub(offset).min(bytes.len() as u64) as usize;
-        let (start, end) = (index(drawing.start), index(drawing.end));
-        self.has_skipped |= start < end;
-        self.to.append_bytes(&bytes[..start]);
-        self.to.append_bytes(&bytes[end..]);
+        let drawings = Vec::from_iter(self.from.display.lock().screen.drawings());
+        let mut start = 0;
+        for drawing in drawings.iter().map(|drawing| index(drawing.start)..index(drawing.end)) {
+            if !drawing.is_empty() {
+                self.to.append_bytes(&bytes[start..drawing.start]);
+                (start, self.has_skipped) = (drawing.end, true);
+            }
+        }
+        self.to.append_bytes(&bytes[start..]);
     }
 }

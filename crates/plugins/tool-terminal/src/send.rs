@@ -3,18 +3,19 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jobs::{
     AgentId, BoxError, CancellationToken, JobHandle, JobRegistry, JobView, Outcome, Seen, Starter,
     Status,
 };
+use jobs_process::Exit;
 use tool_jobs::Context;
 
-use crate::keys::Keys;
-use crate::patience::QUIET;
+use crate::keys::{Keys, Reader};
+use crate::patience::{QUIET, Rest};
 use crate::relay::Relay;
-use crate::terminal::Terminal;
+use crate::terminal::{Display, Stroke, Terminal};
 
 const HELD_UP: &str = "not all typed yet, as the program is not ready for input";
 
@@ -75,7 +76,7 @@ impl Sending {
     async fn converse(&self, keys: &mut Keys, cancel: &CancellationToken) -> io::Result<Outcome> {
         let exchange = async {
             self.type_in(keys).await?;
-            Ok(Outcome::completed().with_detail(self.terminal.at_rest().await.as_str()))
+            Ok(self.report(Outcome::completed(), self.terminal.at_rest().await))
         };
         match cancel.run_until_cancelled(exchange).await {
             Some(outcome) => outcome,
@@ -98,12 +99,8 @@ impl Sending {
             } else {
                 terminal.ready(keys.has_begun(), on_delay).await?;
             }
-            let mode = terminal.pty.input_mode()?;
-            let takes_pastes = terminal.display.lock().screen.takes_pastes();
-            let piece =
-                keys.next_piece(mode, takes_pastes, &mut terminal.keyboard.lock().line_bytes)?;
-            terminal.keyboard.lock().typed_at = Instant::now();
-            terminal.pty.write(&piece).await?;
+            terminal.pty.write(&self.next_piece(keys)?).await?;
+            terminal.stirred.notify_waiters();
         }
         if is_held_up.into_inner() {
             self.job.update_progress("");
@@ -111,12 +108,52 @@ impl Sending {
         Ok(())
     }
 
+    /// Takes the next keys, in the form that the program needs, and notes that they are typed.
+    fn next_piece(&self, keys: &mut Keys) -> io::Result<Vec<u8>> {
+        let mode = self.terminal.pty.input_mode()?;
+        let keyboard = &mut *self.terminal.keyboard.lock();
+        let Display { screen, shell, .. } = &mut *self.terminal.display.lock();
+        let prompt = screen.before_cursor();
+        let is_continuing = keyboard.last.is_entry
+            && screen.has_line_editor()
+            && screen.editor_left_at() < keyboard.last.offset;
+        let reader = match (is_continuing, screen.takes_pastes()) {
+            // A prompt ends in one blank at most.
+            (true, _) => Reader::Continuing { has_indented: prompt.ends_with("  ") },
+            (false, true) => Reader::TakesPastes,
+            (false, false) => Reader::Plain,
+        };
+        let piece = keys.next_piece(mode, reader, &mut keyboard.line_bytes)?;
+        if !piece.trim_ascii().is_empty() {
+            shell.move_on();
+        }
+        let is_entry = screen.has_line_editor() && piece.ends_with(b"\r");
+        keyboard.last = Stroke { at: Instant::now(), offset: screen.offset(), prompt, is_entry };
+        Ok(piece)
+    }
+
+    /// Adds to `outcome` how the program came to rest, and how the shell's commands ended.
+    fn report(&self, outcome: Outcome, rest: Rest) -> Outcome {
+        self.terminal.note_told(Some(rest));
+        let codes = self.terminal.display.lock().shell.take_codes();
+        let outcome = outcome.with_detail(match rest {
+            Rest::Waiting => "waiting for input".to_owned(),
+            Rest::Quiet => format!(
+                "quiet (unconfirmed): the program may still be working; job_output {} has what follows",
+                self.terminal.id()
+            ),
+        });
+        let last = codes.last.map(|code| Exit::Code(code.into()).to_string());
+        last.into_iter().chain(codes.earlier()).fold(outcome, Outcome::with_detail)
+    }
+
     async fn interrupt(&self) -> io::Result<Outcome> {
         let terminal = &self.terminal;
         terminal.started().await;
         terminal.pty.interrupt()?;
-        Ok(match tokio::time::timeout(terminal.grace + 2 * QUIET, terminal.at_rest()).await {
-            Ok(rest) => Outcome::killed().with_detail(rest.as_str()),
+        let grace = Duration::from_millis(terminal.command.kill_grace_ms);
+        Ok(match tokio::time::timeout(grace + 2 * QUIET, terminal.at_rest()).await {
+            Ok(rest) => self.report(Outcome::killed(), rest),
             Err(_elapsed) => Outcome::failed(format!(
                 "the program is still running after Ctrl-C; job_kill {} stops it",
                 terminal.id()

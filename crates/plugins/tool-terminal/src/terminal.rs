@@ -1,32 +1,45 @@
-//! One open terminal: the `terminal` job, and what its sends share with it.
+//! One open terminal: the `terminal` job, and what its sends and visitors share with it.
 
+use std::io;
 use std::time::{Duration, Instant};
 
 use jobs::{BoxError, CancellationToken, JobHandle, JobId, Outcome};
-use jobs_process::{Demand, Event, Pty, Tree};
+use jobs_process::{Command, Demand, Event, Pty, Tree};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::task::yield_now;
 
-use crate::screen::Screen;
+use crate::screen::{Request, Screen, Size};
+use crate::shell::Shell;
 
 const READ_BYTES: usize = 4096;
 /// More than a terminal can hold. Beyond it, a writer is refilling the terminal.
 const MAX_DRAIN_BYTES: usize = 128 * 1024;
+/// Other calls get their turn after this much drawing.
+const TIME_SLICE: Duration = Duration::from_millis(1);
+/// Once no process is left, output that takes longer than this to draw is only recorded.
+const LAST_DRAWING: Duration = Duration::from_millis(200);
 
 pub(crate) struct Terminal {
-    job: JobHandle,
+    pub(crate) job: JobHandle,
     pub(crate) pty: Pty,
-    /// How long the program gets to act on an interrupt.
-    pub(crate) grace: Duration,
+    /// As it was started.
+    pub(crate) command: Command,
     /// Locked for each read, which keeps the output in order whoever reads it.
     pub(crate) display: Mutex<Display>,
-    pub(crate) printed: Notify,
     pub(crate) keyboard: Mutex<Keyboard>,
+    pub(crate) attention: Mutex<Attention>,
+    /// Something was printed or typed, or somebody has left.
+    pub(crate) stirred: Notify,
+    pub(crate) closed: CancellationToken,
 }
 
 pub(crate) struct Display {
     pub(crate) screen: Screen,
+    pub(crate) shell: Shell,
     pub(crate) printed_at: Instant,
+    /// Read, but not yet drawn or recorded.
+    backlog: Vec<u8>,
     answers_given: u64,
 }
 
@@ -35,16 +48,50 @@ pub(crate) struct Keyboard {
     pub(crate) holder: Option<JobId>,
     /// At most this much of an unfinished line is waiting in the system.
     pub(crate) line_bytes: usize,
-    pub(crate) typed_at: Instant,
+    pub(crate) last: Stroke,
+}
+
+/// How things stood when a send last typed.
+#[derive(Clone)]
+pub(crate) struct Stroke {
+    pub(crate) at: Instant,
+    /// How far the output reached.
+    pub(crate) offset: u64,
+    /// What stood before the cursor.
+    pub(crate) prompt: String,
+    /// Whether the keys ended in Enter, and went to a line editor.
+    pub(crate) is_entry: bool,
+}
+
+/// Who knows what the terminal shows.
+#[derive(Default)]
+pub(crate) struct Attention {
+    /// The people who have joined.
+    pub(crate) visitors: usize,
+    /// The size from before they came, if they have changed it.
+    pub(crate) own_size: Option<Size>,
+    /// The model has seen the screen that the output up to here made.
+    pub(crate) seen_to: u64,
+    /// If the model has been told that the program waits: the end of the screen's text by then.
+    pub(crate) known_wait: Option<String>,
 }
 
 impl Terminal {
-    pub(crate) fn new(job: JobHandle, pty: Pty, grace: Duration) -> Self {
-        let now = Instant::now();
+    pub(crate) fn new(job: JobHandle, pty: Pty, command: Command, shell: Shell) -> Self {
+        let (now, screen) = (Instant::now(), Screen::new());
         let display =
-            Mutex::new(Display { screen: Screen::new(), printed_at: now, answers_given: 0 });
-        let keyboard = Mutex::new(Keyboard { holder: None, line_bytes: 0, typed_at: now });
-        Self { job, pty, grace, display, printed: Notify::new(), keyboard }
+            Display { screen, shell, printed_at: now, backlog: Vec::new(), answers_given: 0 };
+        let last = Stroke { at: now, offset: 0, prompt: String::new(), is_entry: false };
+        Self {
+            job,
+            pty,
+            command,
+            display: Mutex::new(display),
+            keyboard: Mutex::new(Keyboard { holder: None, line_bytes: 0, last }),
+            attention: Mutex::default(),
+            stirred: Notify::new(),
+            closed: CancellationToken::new(),
+        }
     }
 
     pub(crate) fn id(&self) -> JobId {
@@ -57,62 +104,95 @@ impl Terminal {
         tree: Tree,
         cancel: &CancellationToken,
     ) -> Result<Outcome, BoxError> {
+        let _closing = self.closed.drop_guard_ref();
         let outcome = tokio::select! {
             biased;
             outcome = outlive(tree, cancel) => outcome,
             never = self.record() => never,
         };
-        self.drain();
+        if tokio::time::timeout(LAST_DRAWING, self.drain()).await.is_err() {
+            let mut display = self.display.lock();
+            self.job.append_bytes(&std::mem::take(&mut display.backlog));
+            for _ in 0..MAX_DRAIN_BYTES / READ_BYTES {
+                self.job.append_bytes(self.pty.read(&mut [0; READ_BYTES]));
+            }
+        }
         outcome
     }
 
     async fn record<Never>(&self) -> Never {
         while self.pty.more_output().await.is_ok() {
-            while self.read() > 0 {
-                // A flood must not hold up other jobs' tool calls.
-                tokio::task::yield_now().await;
+            while self.draw() > 0 {
+                yield_now().await;
             }
         }
         std::future::pending().await
     }
 
-    /// If this says `Waiting`, the job has all that the program printed before it began to wait.
-    pub(crate) fn demand(&self) -> Demand {
+    /// If the program is waiting, the job then has all that it printed before it began to.
+    pub(crate) async fn demand(&self) -> Demand {
         let answers_given = || self.display.lock().answers_given;
         let before = answers_given();
         let demand = self.pty.demand();
-        if let Demand::Waiting | Demand::Polling = demand {
-            self.drain();
+        if !matches!(demand, Demand::Blocked | Demand::Working) {
+            self.drain().await;
         }
         // It may have been waiting for the terminal itself to answer.
         if answers_given() == before { demand } else { Demand::Working }
     }
 
-    fn drain(&self) {
-        let mut drained = 0;
+    async fn drain(&self) {
+        let (mut drained, mut slice_began) = (0, Instant::now());
         while drained < MAX_DRAIN_BYTES
-            && let len @ 1.. = self.read()
+            && let len @ 1.. = self.draw()
         {
             drained += len;
+            if slice_began.elapsed() >= TIME_SLICE {
+                yield_now().await;
+                slice_began = Instant::now();
+            }
         }
     }
 
-    fn read(&self) -> usize {
-        let (mut display, mut buffer) = (self.display.lock(), [0; READ_BYTES]);
-        let output = self.pty.read(&mut buffer);
-        if output.is_empty() {
+    /// Moves some output to the screen and the job, and says how much. None means that none is left.
+    fn draw(&self) -> usize {
+        let Display { screen, shell, printed_at, backlog, answers_given } =
+            &mut *self.display.lock();
+        if backlog.is_empty() {
+            backlog.extend_from_slice(self.pty.read(&mut [0; READ_BYTES]));
+        }
+        if backlog.is_empty() {
             return 0;
         }
-        let answers = display.screen.feed(output);
-        if !answers.is_empty() {
-            // There is no room only if the program is not reading them.
-            self.pty.try_write(answers.as_bytes()).ok();
-            display.answers_given += 1;
+        self.follow_size(screen);
+        let len = screen.feed(backlog, Instant::now() + TIME_SLICE, |request| match request {
+            Request::Answer(answer) => {
+                // There is no room only if the program is not reading them.
+                self.pty.try_write(answer.as_bytes()).ok();
+                *answers_given += 1;
+            }
+            Request::Resize(size) => drop(self.pty.resize(size.rows, size.columns)),
+            Request::Report { token, word } => shell.hear(&token, &word),
+        });
+        self.job.append_bytes(backlog.drain(..len).as_slice());
+        *printed_at = Instant::now();
+        self.stirred.notify_waiters();
+        len
+    }
+
+    /// A program can set the size, and only the program is told of that.
+    pub(crate) fn follow_size(&self, screen: &mut Screen) {
+        if let Ok((rows, columns)) = self.pty.size() {
+            screen.resize(Size::new(rows, columns));
         }
-        display.printed_at = Instant::now();
-        self.job.append_bytes(output);
-        self.printed.notify_waiters();
-        output.len()
+    }
+
+    pub(crate) fn resize(&self, size: Size) -> io::Result<()> {
+        let screen = &mut self.display.lock().screen;
+        self.pty.resize(size.rows, size.columns)?;
+        self.follow_size(screen);
+        self.stirred.notify_waiters();
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, getpgid};
+use rustix::process::{Pid, getpgid, getsid};
 
 use super::Demand;
 use super::thread::{Activity, Thread, read_text};
@@ -29,26 +29,31 @@ impl Session {
         if waiting.is_some() {
             return Demand::Waiting;
         }
-        let threads = self.threads_of(group);
+        let is_in_group = |pid| getpgid(Some(pid)) == Ok(group);
+        let mut threads = self.threads_of(is_in_group);
+        if threads.iter().all(|thread| thread.activity == Activity::Following) {
+            // A sandbox's launcher may be waiting for a program that it gave a session of its own.
+            let has_left = |pid| getsid(Some(pid)).is_ok_and(|sid| Some(sid) != self.leader);
+            threads = self.threads_of(|pid| is_in_group(pid) || has_left(pid));
+        }
         let demand = demand_of(&threads);
         *waiting = (demand == Demand::Waiting).then_some((group, threads));
         demand
     }
 
     /// `/proc` has no list of a group's members, so this searches the session's tree.
-    fn threads_of(&self, group: Pid) -> Vec<Thread> {
+    fn threads_of(&self, is_in_group: impl Fn(Pid) -> bool) -> Vec<Thread> {
         let mut threads = Vec::new();
         let mut pending = Vec::from_iter(self.leader.map(|leader| (leader, false)));
         while let Some((pid, is_below_member)) = pending.pop() {
-            let is_in_group = || getpgid(Some(pid)) == Ok(group);
-            let is_member = is_in_group();
+            let is_member = is_in_group(pid);
             if is_below_member && !is_member {
                 // A background job of the shell that has the foreground.
                 continue;
             }
             let Ok(tasks) = tasks_of(pid) else {
                 // Asked again, because it may only have ended.
-                threads.extend(is_in_group().then(Thread::hidden));
+                threads.extend(is_in_group(pid).then(Thread::hidden));
                 continue;
             };
             for task in tasks {
@@ -78,9 +83,11 @@ fn demand_of(threads: &[Thread]) -> Demand {
     // They were seen one after another, and one may have ended or passed work to another meanwhile.
     let if_still =
         |demand| if threads.iter().any(Thread::has_stirred) { Demand::Working } else { demand };
-    if any(&[Reading, Polling]) {
+    if any(&[Reading, Polling, Idling]) {
         if any(&[Running, Listening, Elsewhere, Unknown]) {
             Demand::Listening
+        } else if any(&[Idling]) {
+            if_still(Demand::Idling)
         } else {
             if_still(if any(&[Polling]) { Demand::Polling } else { Demand::Waiting })
         }

@@ -1,6 +1,8 @@
 //! A pseudo-terminal, and a command on it.
 
 #[cfg(target_os = "linux")]
+mod calls;
+#[cfg(target_os = "linux")]
 mod foreground;
 #[cfg(target_os = "linux")]
 mod thread;
@@ -17,7 +19,7 @@ use rustix::io::retry_on_intr;
 use rustix::pty::{grantpt, ptsname, unlockpt};
 use rustix::termios::{
     InputModes, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Winsize, tcflush,
-    tcgetattr, tcsetattr, tcsetwinsize,
+    tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize,
 };
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -37,11 +39,14 @@ pub struct Pty {
 
 /// Whether the foreground program of a [`Pty`] wants input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Demand {
     /// It has taken all its input, and is blocked on the terminal alone.
     Waiting,
     /// As `Waiting`, but with a timeout of under a second, after which it may have more to show.
     Polling,
+    /// It would take input, and its event loop has nothing else to wait for but a timer.
+    Idling,
     /// It would take input, but also has other things to do or to watch.
     Listening,
     /// The system does not show what it is blocked on.
@@ -106,18 +111,23 @@ impl Launcher {
     }
 }
 
-fn allocate(rows: u16, columns: u16) -> io::Result<(OwnedFd, OwnedFd, PathBuf)> {
+pub(crate) fn allocate(rows: u16, columns: u16) -> io::Result<(OwnedFd, OwnedFd, PathBuf)> {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC | OFlags::NONBLOCK;
     let master = open("/dev/ptmx", flags, Mode::empty())?;
     grantpt(&master)?;
     unlockpt(&master)?;
     let device = PathBuf::from(OsString::from_vec(ptsname(&master, Vec::new())?.into_bytes()));
     let slave = open(&device, flags, Mode::empty())?;
-    tcsetwinsize(&slave, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })?;
+    set_size(&slave, rows, columns)?;
     let mut settings = tcgetattr(&slave)?;
     settings.input_modes |= InputModes::IUTF8;
     tcsetattr(&slave, OptionalActions::Now, &settings)?;
     Ok((master, slave, device))
+}
+
+fn set_size(terminal: impl AsFd, rows: u16, columns: u16) -> io::Result<()> {
+    let size = Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
+    Ok(tcsetwinsize(terminal, size)?)
 }
 
 impl Pty {
@@ -154,6 +164,17 @@ impl Pty {
     /// Types as much of `keys` as there is room for now.
     pub fn try_write(&self, keys: &[u8]) -> io::Result<usize> {
         Ok(retry_on_intr(|| rustix::io::write(&self.master, keys))?)
+    }
+
+    /// The rows and columns at this moment. A program can change them, as `stty` does.
+    pub fn size(&self) -> io::Result<(u16, u16)> {
+        let size = tcgetwinsize(&self.master)?;
+        Ok((size.ws_row, size.ws_col))
+    }
+
+    /// Changes the size, of which the system tells the foreground program.
+    pub fn resize(&self, rows: u16, columns: u16) -> io::Result<()> {
+        set_size(&self.master, rows, columns)
     }
 
     /// The mode at this moment.

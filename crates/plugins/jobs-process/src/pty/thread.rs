@@ -10,16 +10,20 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use super::calls::{Descriptors, FUTEX_TIME64, Timeout, waiting_call};
+
 /// A wait on more descriptors than this is not looked into.
 const MAX_WATCHED_FDS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Activity {
     Running,
-    /// Blocked on input from the terminal, and on nothing else.
+    /// Blocked on input from the terminal, and on nothing that could come from outside its group.
     Reading,
     /// The same, for less than a second.
     Polling,
+    /// An event loop that has only the terminal and a timer to wait for.
+    Idling,
     /// Blocked on input from the terminal, among other things.
     Listening,
     /// Only another thread or process can wake it: it is on a pipe, a lock or a child, or has ended.
@@ -84,6 +88,15 @@ pub(super) fn read_text(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// How long a wait may last.
+#[derive(Clone, Copy)]
+enum Limit {
+    None,
+    /// Less than a second.
+    Brief,
+    Long,
+}
+
 /// Each method gives `None` where the system will not tell.
 struct Inspector<'a> {
     dir: &'a Path,
@@ -98,39 +111,29 @@ impl Inspector<'_> {
         };
         let registers = registers.split_whitespace().map(|hex| hex.trim_start_matches("0x"));
         let registers = Vec::from_iter(registers.flat_map(|hex| u64::from_str_radix(hex, 16)));
-        let [first, second, third, fourth, fifth, _, stack, code] = registers[..] else {
-            return None;
-        };
+        let [arguments @ .., stack, code] = <[u64; 8]>::try_from(registers).ok()?;
         if usize::BITS == 64 && u32::try_from(stack | code).is_ok() {
             // A 32-bit program, whose calls have other numbers.
             return None;
         }
-        // Descriptors, counts and milliseconds are C ints, above which a register can hold anything.
-        let int = |register: u64| register as u32 as usize;
-        let is_brief_ms = |register| int(register) < 1000;
-        let selected = || self.selected(second, int(first));
-        let polled = || self.polled(first, int(second));
-        let registered = || self.registered(int(first));
-        Some(match number.parse().ok()? {
+        let (number, [first, second, third, fourth, ..]) = (number.parse().ok()?, arguments);
+        if let Some((descriptors, timeout)) = waiting_call(number) {
+            let fds = match descriptors {
+                Descriptors::Selected => self.selected(second, int(first))?,
+                Descriptors::Polled => self.polled(first, int(second))?,
+                Descriptors::Registered => self.registered(int(first))?,
+            };
+            return self.awaiting(&fds, self.limit(timeout, arguments)?);
+        }
+        Some(match number {
             libc::SYS_read | libc::SYS_readv | libc::SYS_splice => {
-                self.awaiting(&[int(first)], false)?
+                self.awaiting(&[int(first)], Limit::None)?
             }
-            libc::SYS_pselect6 => self.awaiting(&selected()?, self.is_brief(fifth)?)?,
-            libc::SYS_ppoll => self.awaiting(&polled()?, self.is_brief(third)?)?,
-            libc::SYS_epoll_pwait => self.awaiting(&registered()?, is_brief_ms(fourth))?,
-            libc::SYS_epoll_pwait2 => self.awaiting(&registered()?, self.is_brief(fourth)?)?,
-            // Newer architectures lack these three.
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_select => self.awaiting(&selected()?, self.is_brief(fifth)?)?,
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_poll => self.awaiting(&polled()?, is_brief_ms(third))?,
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_epoll_wait => self.awaiting(&registered()?, is_brief_ms(fourth))?,
             libc::SYS_write | libc::SYS_writev if is_pipe(&self.target(int(first))?) => {
                 Activity::Following
             }
             // With no timeout.
-            libc::SYS_futex if fourth == 0 => Activity::Following,
+            libc::SYS_futex | FUTEX_TIME64 if fourth == 0 => Activity::Following,
             libc::SYS_rt_sigtimedwait if third == 0 => Activity::Following,
             libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => Activity::Following,
             // Neither shows what it is waiting for.
@@ -140,18 +143,23 @@ impl Inspector<'_> {
     }
 
     /// A wait for input from any of `fds`.
-    fn awaiting(&self, fds: &[usize], is_brief: bool) -> Option<Activity> {
+    fn awaiting(&self, fds: &[usize], limit: Limit) -> Option<Activity> {
         if fds.len() > MAX_WATCHED_FDS {
             return None;
         }
         let targets: Vec<_> = fds.iter().map(|&fd| self.target(fd)).collect::<Option<_>>()?;
         let is_terminal = |target: &&PathBuf| *target == self.terminal || *target == "/dev/tty";
-        Some(match (targets.iter().filter(is_terminal).count(), &targets[..]) {
-            (0, [only]) if is_pipe(only) => Activity::Following,
-            (0, _) => Activity::Elsewhere,
-            (count, all) if count < all.len() => Activity::Listening,
-            _ if is_brief => Activity::Polling,
-            _ => Activity::Reading,
+        let terminals = targets.iter().filter(is_terminal).count();
+        let inner = targets.iter().filter(|target| is_inner(target)).count();
+        let is_closed_off = terminals + inner == targets.len();
+        Some(match (terminals, inner, limit) {
+            (0, 1.., Limit::None) if is_closed_off => Activity::Following,
+            (0, 1, _) if is_closed_off && is_pipe(&targets[0]) => Activity::Following,
+            (0, ..) => Activity::Elsewhere,
+            _ if !is_closed_off => Activity::Listening,
+            (_, _, Limit::None) | (_, 0, Limit::Long) => Activity::Reading,
+            (_, 0, Limit::Brief) => Activity::Polling,
+            _ => Activity::Idling,
         })
     }
 
@@ -160,9 +168,17 @@ impl Inspector<'_> {
         fs::read_link(self.dir.join(format!("fd/{fd}"))).ok()
     }
 
-    /// Whether there is a `timespec` or `timeval` at `address`, of less than a second.
-    fn is_brief(&self, address: u64) -> Option<bool> {
-        Some(address != 0 && c_long::from_ne_bytes(self.array(address, 1)?[0]) == 0)
+    fn limit(&self, timeout: Timeout, arguments: [u64; 6]) -> Option<Limit> {
+        let is_brief = match timeout {
+            Timeout::Milliseconds(at) if (arguments[at] as i32) < 0 => return Some(Limit::None),
+            Timeout::Long(at) | Timeout::Wide(at) if arguments[at] == 0 => {
+                return Some(Limit::None);
+            }
+            Timeout::Milliseconds(at) => int(arguments[at]) < 1000,
+            Timeout::Long(at) => c_long::from_ne_bytes(self.array(arguments[at], 1)?[0]) == 0,
+            Timeout::Wide(at) => i64::from_ne_bytes(self.array(arguments[at], 1)?[0]) == 0,
+        };
+        Some(if is_brief { Limit::Brief } else { Limit::Long })
     }
 
     /// The members of the `fd_set` at `address`.
@@ -203,6 +219,18 @@ impl Inspector<'_> {
     }
 }
 
+/// Descriptors, counts and milliseconds are C ints, above which a register can hold anything.
+fn int(register: u64) -> usize {
+    register as u32 as usize
+}
+
+/// Whether this is how an event loop hears of signals and of its own threads and children, whose
+/// work shows in their own state.
+fn is_inner(target: &Path) -> bool {
+    let kinds = ["anon_inode:[eventfd]", "anon_inode:[signalfd]", "anon_inode:[pidfd]"];
+    is_pipe(target) || kinds.iter().any(|kind| target == Path::new(kind))
+}
+
 fn is_pipe(target: &Path) -> bool {
     target.as_os_str().as_bytes().starts_with(b"pipe:")
 }
@@ -215,7 +243,7 @@ mod tests {
     use std::sync::mpsc;
     use std::time::Duration;
 
-    use rustix::event::{PollFd, PollFlags, epoll, poll};
+    use rustix::event::{PollFd, PollFlags, Timespec, epoll, poll};
 
     use super::*;
 
@@ -257,6 +285,11 @@ mod tests {
         poll(&mut fds, None).unwrap();
     }
 
+    fn by_timed_poll(fds: &[BorrowedFd<'_>]) {
+        let mut fds = Vec::from_iter(fds.iter().map(|fd| PollFd::new(fd, PollFlags::IN)));
+        poll(&mut fds, Some(&Timespec { tv_sec: 600, tv_nsec: 0 })).unwrap();
+    }
+
     fn by_epoll(fds: &[BorrowedFd<'_>]) {
         let set = epoll::create(epoll::CreateFlags::CLOEXEC).unwrap();
         for fd in fds {
@@ -271,6 +304,14 @@ mod tests {
             let found = [0, 1, 2].map(|only| activity(wait, &[only]));
             assert_eq!(found, [Activity::Reading, Activity::Following, Activity::Elsewhere]);
         }
+    }
+
+    #[test]
+    fn an_event_loops_own_pipe_counts_only_beside_a_timer() {
+        assert_eq!(activity(by_poll, &[1, 0]), Activity::Reading);
+        assert_eq!(activity(by_epoll, &[1, 0]), Activity::Reading);
+        assert_eq!(activity(by_timed_poll, &[0]), Activity::Reading);
+        assert_eq!(activity(by_timed_poll, &[1, 0]), Activity::Idling);
     }
 
     #[test]

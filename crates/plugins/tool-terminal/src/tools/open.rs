@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use jobs::{BoxError, JobId, JobSpec, Starter, Status, Watch};
+use jobs::{BoxError, Facts, JobId, JobSpec, Starter, Status, Watch};
 use jobs_process::{Command, Exit, Proposal};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 use tool_jobs::{Context, Renderer, Reply, Tool, Value, text};
 
-use crate::screen::{COLUMNS, ROWS};
+use crate::lookout::WaitingForInput;
+use crate::screen::Size;
+use crate::shell::{self, Shell};
 use crate::terminal::Terminal;
 use crate::terminals::Terminals;
 
@@ -32,7 +33,7 @@ const ENVIRONMENT: &[(&str, &str)] = &[
 /// These describe the host's own terminal.
 const STALE: &[&str] = &["COLUMNS", "LINES", "TERM_PROGRAM", "TMUX", "TMUX_PANE", "STY"];
 
-pub(crate) struct TerminalOpen(pub(crate) Arc<Terminals>);
+pub(crate) struct TerminalOpen(pub(crate) Terminals);
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
@@ -58,13 +59,14 @@ impl Tool for TerminalOpen {
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
         let script = args.command.as_deref().filter(|script| !script.trim().is_empty());
-        let mut command = self.command(script, &args)?;
+        let shell = Shell::new();
+        let mut command = self.command(script, &shell, &args)?;
         let (agent, tool, text) = (cx.agent, self.name(), script.unwrap_or("bash"));
         self.0.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
 
         let spec = JobSpec::new(self.0.terminal_kind, text::one_line(text, MAX_LABEL_BYTES));
         let (opened, opening) = oneshot::channel();
-        let starter = starter(Arc::clone(&self.0), command, opened);
+        let starter = starter(self.0.clone(), command, shell, opened);
         let reply = cx.run_in_background(spec.output_limit(OUTPUT_LIMIT_BYTES), starter).await?;
         if let Value::Started(id) = reply.value {
             confirm_start(cx, id, opening).await?;
@@ -74,17 +76,25 @@ impl Tool for TerminalOpen {
 }
 
 impl TerminalOpen {
-    fn command(&self, script: Option<&str>, args: &Args) -> Result<Command, BoxError> {
+    fn command(
+        &self,
+        script: Option<&str>,
+        shell: &Shell,
+        args: &Args,
+    ) -> Result<Command, BoxError> {
         let mut command = self.0.launcher.command("bash", args.workdir.as_deref())?;
         command.args = match script {
-            None => vec!["--norc".into(), "-i".into()],
+            None => {
+                command.set_env(&[("PROMPT_COMMAND", &shell.prompt_command())]);
+                shell::ARGS.map(Into::into).into()
+            }
             Some(script) if script.len() > MAX_COMMAND_BYTES => {
                 return Err("command is over the limit of 120 KiB; put it in a file".into());
             }
             Some(script) if script.contains('\0') => {
                 return Err("command holds a NUL byte, which no shell can take".into());
             }
-            Some(script) => vec!["-c".into(), "--".into(), script.into()],
+            Some(script) => ["--norc", "-c", "--", script].map(Into::into).into(),
         };
         command.env.retain(|name, _| !STALE.iter().any(|stale| name == stale));
         command.set_env(ENVIRONMENT);
@@ -93,18 +103,23 @@ impl TerminalOpen {
 }
 
 fn starter(
-    terminals: Arc<Terminals>,
+    terminals: Terminals,
     command: Command,
+    shell: Shell,
     opened: oneshot::Sender<Arc<Terminal>>,
 ) -> Starter {
     Starter::task(|job, cancel| async move {
-        let grace = Duration::from_millis(command.kill_grace_ms);
-        let (tree, pty) =
-            terminals.launcher.spawn_on_pty(command, ROWS.get(), COLUMNS.get()).await?;
-        let terminal = Arc::new(Terminal::new(job, pty, grace));
+        let Size { rows, columns } = Size::DEFAULT;
+        let (tree, pty) = terminals.launcher.spawn_on_pty(command.clone(), rows, columns).await?;
+        let terminal = Arc::new(Terminal::new(job, pty, command, shell));
         terminals.insert(&terminal);
         opened.send(Arc::clone(&terminal)).ok();
-        terminal.run(tree, &cancel).await
+        let outcome = tokio::select! {
+            outcome = terminal.run(tree, &cancel) => outcome,
+            never = terminal.look_out() => never,
+        };
+        terminal.job.set_facts(Facts::default().without::<WaitingForInput>());
+        outcome
     })
 }
 

@@ -1,7 +1,5 @@
 //! `terminal_screen`
 
-use std::sync::Arc;
-
 use jobs::BoxError;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +7,7 @@ use tool_jobs::{Context, Effect, Reply, Tool};
 
 use crate::terminals::Terminals;
 
-pub(crate) struct TerminalScreen(pub(crate) Arc<Terminals>);
+pub(crate) struct TerminalScreen(pub(crate) Terminals);
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
@@ -30,6 +28,6 @@ impl Tool for TerminalScreen {
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
         let terminal = self.0.find(cx, &args.terminal_id).await?;
-        Ok(Reply::text(terminal.display.lock().screen.text()))
+        Ok(Reply::text(terminal.show_screen(30_000)))
     }
 }

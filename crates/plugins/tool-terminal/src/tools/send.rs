@@ -1,7 +1,5 @@
 //! `terminal_send`
 
-use std::sync::Arc;
-
 use jobs::{BoxError, JobSpec};
 use jobs_process::Proposal;
 use schemars::JsonSchema;
@@ -16,7 +14,7 @@ const MAX_TEXT_BYTES: usize = 1024 * 1024;
 const FOREGROUND_MS: u64 = 30_000;
 const OUTPUT_LIMIT_BYTES: usize = 256 * 1024;
 
-pub(crate) struct TerminalSend(pub(crate) Arc<Terminals>);
+pub(crate) struct TerminalSend(pub(crate) Terminals);
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {

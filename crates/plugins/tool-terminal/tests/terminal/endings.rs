@@ -28,7 +28,8 @@ async fn killing_a_send_interrupts_the_program_and_keeps_the_shell() {
     let send = model.start(&format!("x=6; {SLEEPER}\ntouch never")).await;
     let pid = model.line_in("pid").await;
 
-    let status = "[status: killed, waiting for input; the last 11 bytes were not typed";
+    let status =
+        "[status: killed, waiting for input; exit code: 130; the last 11 bytes were not typed";
     assert_has(&model.kill(&send).await, status);
     assert!(!is_alive(&pid) && !model.path("never").exists());
     assert_has(&model.send("echo $((x * 7))").await, "42\n");

@@ -3,7 +3,7 @@
 use jobs::Watch;
 use serde_json::json;
 
-use crate::support::{Model, TERMINAL, WAITING, assert_has};
+use crate::support::{Model, SUCCEEDED, TERMINAL, WAITING, assert_has};
 
 #[tokio::test]
 async fn output_between_sends_comes_with_the_next_and_only_then() {
@@ -28,7 +28,7 @@ async fn a_flood_is_cut_to_the_limit_and_keeps_its_end() {
     let model = Model::at_prompt().await;
     let reply = model.send("seq -f %0100g 6000").await;
     assert!(reply.len() <= 256 * 1024);
-    assert!(reply.ends_with(&format!("06000\n$ \n{WAITING}")));
+    assert!(reply.ends_with(&format!("06000\n$ \n{SUCCEEDED}")));
 }
 
 #[tokio::test]

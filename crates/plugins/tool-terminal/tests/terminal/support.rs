@@ -12,6 +12,7 @@ use tool_jobs::{Inbox, Input, Toolbox};
 
 pub(crate) const TERMINAL: &str = "terminal-1";
 pub(crate) const WAITING: &str = "[status: completed, waiting for input]";
+pub(crate) const SUCCEEDED: &str = "[status: completed, waiting for input; exit code: 0]";
 
 pub(crate) struct Model {
     pub(crate) tools: Toolbox,

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Model, TERMINAL, WAITING, assert_has, started};
+use crate::support::{Model, SUCCEEDED, TERMINAL, WAITING, assert_has, started};
 
 #[tokio::test]
 async fn typing_starts_once_the_program_is_ready() {
@@ -14,7 +14,7 @@ async fn typing_starts_once_the_program_is_ready() {
 async fn each_line_waits_for_its_own_prompt() {
     let model = Model::at_prompt().await;
     let reply = model.send("sleep 0.2; read -rs x; echo ${#x}\nsecret").await;
-    assert!(reply.ends_with(&format!("}}\n6\n$ \n{WAITING}")), "{reply}");
+    assert!(reply.ends_with(&format!("}}\n6\n$ \n{SUCCEEDED}")), "{reply}");
 }
 
 #[tokio::test]

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use crate::support::{Model, WAITING, assert_has, eventually, started};
+use crate::support::{Model, SUCCEEDED, WAITING, assert_has, eventually, started};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_send_returns_its_own_whole_answer() {
     let model = Model::at_prompt().await;
     for n in 0..200 {
         let command = format!("echo $(({n} + 1))");
-        assert_eq!(model.send(&command).await, format!("{command}\n{}\n$ \n{WAITING}", n + 1));
+        assert_eq!(model.send(&command).await, format!("{command}\n{}\n$ \n{SUCCEEDED}", n + 1));
     }
 }
 
@@ -33,7 +33,7 @@ async fn silent_work_is_not_waiting() {
     ];
     let checks = silent.map(|work| async move {
         let reply = Model::at_prompt().await.send(&format!("{work}; echo $((6 * 7))")).await;
-        assert!(reply.contains("42\n") && reply.ends_with(WAITING), "{reply}");
+        assert!(reply.contains("42\n") && reply.ends_with(SUCCEEDED), "{reply}");
     });
     tokio::task::JoinSet::from_iter(checks).join_all().await;
 }
@@ -43,7 +43,9 @@ async fn a_read_of_the_terminal_is_waiting_without_any_prompt() {
     let model = Model::at_prompt().await;
     for reader in ["cat", "head -n 1 /dev/tty", "read -t 60", "bash -c 'cat | wc -l; true'"] {
         assert_eq!(model.send(reader).await, format!("{reader}\n{WAITING}"));
-        assert!(model.press("\x04").await.ends_with(&format!("$ \n{WAITING}")));
+        assert!(
+            model.press("\x04").await.contains("$ \n[status: completed, waiting for input; exit")
+        );
     }
 }
 
@@ -56,13 +58,13 @@ async fn what_follows_a_brief_wait_for_keys_is_part_of_the_answer() {
 #[tokio::test]
 async fn the_shells_own_background_jobs_do_not_count() {
     let model = Model::at_prompt().await;
-    assert!(model.send("sleep 60 &").await.ends_with(WAITING));
+    assert!(model.send("sleep 60 &").await.ends_with(SUCCEEDED));
 }
 
 #[tokio::test]
 async fn a_reader_with_other_work_pending_is_unconfirmed() {
     let model = Model::running("sleep 60 & cat").await;
-    assert_eq!(model.send("a\nb").await, "a\na\nb\nb\n[status: completed, quiet (unconfirmed)]");
+    assert_has(&model.send("a\nb").await, "a\na\nb\nb\n[status: completed, quiet (unconfirmed): ");
 }
 
 #[tokio::test]
@@ -70,7 +72,7 @@ async fn a_suspended_reader_is_not_waiting() {
     let model = Model::at_prompt().await;
     model.send("cat").await;
     let reply = model.press("\x1a").await;
-    assert!(reply.ends_with(&format!("cat\n$ \n{WAITING}")), "{reply}");
+    assert!(reply.contains("cat\n$ \n[status: completed, waiting for input"), "{reply}");
 }
 
 #[tokio::test]
@@ -85,7 +87,7 @@ async fn a_send_past_its_timeout_goes_on_and_is_announced() {
     let notices = model.inbox.next_turn().await;
     assert_has(
         notices[0].text(),
-        &format!("{send} (pty-send: input to terminal-1) finished {WAITING}"),
+        &format!("{send} (pty-send: input to terminal-1) finished {SUCCEEDED}"),
     );
     assert_has(&model.output(&send).await, "late\n$ ");
 }

@@ -1,0 +1,82 @@
+//! The default shell, which reports how each of its commands ends.
+
+use std::hash::{BuildHasher, RandomState};
+
+/// Failures before the last command, beyond these, are not listed.
+const MAX_EARLIER: usize = 8;
+
+/// No start-up file, and no history expansion.
+pub(crate) const ARGS: [&str; 3] = ["--norc", "+H", "-i"];
+
+/// What the shell has reported and no send has told yet.
+pub(crate) struct Shell {
+    /// Tells its reports from a replay of another terminal's output.
+    token: String,
+    has_run_command: bool,
+    /// The shell's `$?`, which it repeats at every prompt.
+    status: u8,
+    codes: ExitCodes,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct ExitCodes {
+    /// That of the last line typed, if that was a command and has ended.
+    pub(crate) last: Option<u8>,
+    earlier_failures: Vec<u8>,
+}
+
+impl ExitCodes {
+    /// A clause on the commands that failed before the last.
+    pub(crate) fn earlier(&self) -> Option<String> {
+        let codes = Vec::from_iter(self.earlier_failures.iter().map(u8::to_string));
+        (!codes.is_empty()).then(|| format!("earlier commands failed with {}", codes.join(", ")))
+    }
+}
+
+impl Shell {
+    pub(crate) fn new() -> Self {
+        let token = format!("{:x}", RandomState::new().hash_one(()) as u32);
+        Self { token, has_run_command: false, status: 0, codes: ExitCodes::default() }
+    }
+
+    /// The value of `PROMPT_COMMAND` that makes bash report `run` before a command, and `$?` before
+    /// a prompt. It replaces itself at the first prompt, so that no other shell inherits it. Since
+    /// bash 5.1 it can be a list, whose second item survives a script that assigns to the variable.
+    pub(crate) fn prompt_command(&self) -> String {
+        let start = format!(r"\e]7733;{};", self.token);
+        let item = "BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501";
+        // The redirections keep it out of `set -x`.
+        let report = format!(r#"{{ printf "{start}%d\a" $? >&3; }} 3>&2 2>/dev/null"#);
+        format!(r"unset PROMPT_COMMAND PS0; PS0='{start}run\a'; PROMPT_COMMAND[{item}]='{report}'")
+    }
+
+    pub(crate) fn hear(&mut self, token: &[u8], word: &[u8]) {
+        if token != self.token.as_bytes() {
+            return;
+        }
+        let Some(code) = str::from_utf8(word).ok().and_then(|code| code.parse().ok()) else {
+            self.move_on();
+            return self.has_run_command = true;
+        };
+        // An empty line runs nothing and leaves `$?` alone. A syntax error only changes it.
+        if std::mem::take(&mut self.has_run_command) || code != self.status {
+            self.move_on();
+            (self.status, self.codes.last) = (code, Some(code));
+        }
+    }
+
+    /// Notes that there is another line, so that the latest code is not taken for that line's.
+    pub(crate) fn move_on(&mut self) {
+        let ExitCodes { last, earlier_failures } = &mut self.codes;
+        let has_room = earlier_failures.len() < MAX_EARLIER;
+        earlier_failures.extend(last.take().filter(|&code| code != 0 && has_room));
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.codes.last.is_some_and(|code| code != 0)
+    }
+
+    pub(crate) fn take_codes(&mut self) -> ExitCodes {
+        std::mem::take(&mut self.codes)
+    }
+}
