@@ -29,7 +29,8 @@ pub struct Limits {
 
 pub(crate) const LIMITS: Limits = Limits {
     max_concurrent_jobs_per_owner: 3,
-    stop_deadline_ms: 5000,
+    // Out of reach, except in the rules that are about it.
+    stop_deadline_ms: 3_600_000,
     retain_bytes: 4 << 10,
     spill_bytes_per_job: 64 << 10,
     spill_bytes_total: 256 << 10,

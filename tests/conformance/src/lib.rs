@@ -18,15 +18,19 @@
 //! # fn main() {}
 //! ```
 //!
-//! A rule runs on a single-threaded tokio runtime with a paused clock, and calls the backend from
-//! further threads to race it. So a backend must measure its deadlines with tokio's timers, and do
-//! its background work in tokio's tasks.
+//! The backend may be far away. Rules run on a multi-threaded tokio runtime and the real clock, and
+//! wait for events. To see that something does not happen, a rule runs a job of its own from start
+//! to removal, and looks again. So calls must take effect in the order in which they are made.
+//!
+//! [`Link`] puts any backend at a distance, for tests of the code that calls one.
 
 mod backend;
 mod distant;
+mod heard;
 mod rig;
 mod rules;
 mod suite;
+mod waiting;
 
 pub use backend::{Backend, Limits, SuiteReclaimer};
 pub use distant::{Distant, Link, drop_at};

@@ -3,26 +3,26 @@
 use std::any::Any;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use jobs::testing::ManualJob;
 use jobs::{
-    Agent, AgentId, BoxError, Caller, Change, Controller, Guard, JobId, JobKind, JobOperator,
-    JobRegistry, JobSpec, JobView, Lane, Listener, Notice, Outcome, Receipt, Scope, Status, Watch,
+    Agent, AgentId, BoxError, Caller, CancellationToken, Change, Error, Guard, JobId, JobKind,
+    JobOperator, JobRegistry, JobRegistryExt, JobSpec, JobView, Lane, Notice, Outcome, Scope,
+    Status, Watch,
 };
-use parking_lot::Mutex;
-use tokio::runtime::Handle;
 
 use crate::backend::LIMITS;
+use crate::heard::{Announcement, Announcements, Events};
+use crate::waiting::run_until;
 use crate::{Backend, Limits};
 
 pub(crate) type Done<T = ()> = Result<T, BoxError>;
 pub(crate) type Factory = Rc<dyn Fn(Limits) -> LocalBoxFuture<'static, Done<Backend>>>;
 
 pub(crate) const SLOTS: usize = LIMITS.max_concurrent_jobs_per_owner;
-pub(crate) const STOP_DEADLINE: Duration = Duration::from_millis(LIMITS.stop_deadline_ms);
+pub(crate) const STOP_DEADLINE: Duration = Duration::from_millis(50);
 pub(crate) const FOREVER: Duration = Duration::MAX;
 
 /// Asserts that a call failed with a certain error, and yields the error's message.
@@ -43,26 +43,65 @@ pub(crate) struct Rig {
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) owner: AgentId,
     pub(crate) controller: Arc<Announcements>,
+    pub(crate) events: Arc<Events>,
     pub(crate) factory: Factory,
+    prober: (AgentId, Arc<Announcements>),
     _kept: Vec<Box<dyn Any>>,
 }
 
 impl Rig {
-    pub(crate) async fn new(factory: Factory) -> Done<Self> {
-        let Backend { registry: jobs, operator, kept } = factory(LIMITS).await?;
+    pub(crate) async fn new(factory: Factory, limits: Limits) -> Done<Self> {
+        let Backend { registry: jobs, operator, kept } = factory(limits).await?;
+        let events = Arc::<Events>::default();
+        jobs.subscribe(None, events.clone()).keep();
         let (owner, controller) = (AgentId::new("owner"), Arc::<Announcements>::default());
-        let registration = Some(jobs.register_owner(agent(&owner)).await?);
-        let attachment = Some(jobs.attach_controller(None, controller.clone()));
+        let prober = (AgentId::new("prober"), Arc::<Announcements>::default());
+        jobs.attach_controller(Some(prober.0.scope()), prober.1.clone()).keep();
+        jobs.register_owner(agent(&prober.0)).await?.keep();
         Ok(Self {
-            registration,
-            attachment,
+            registration: Some(jobs.register_owner(agent(&owner)).await?),
+            attachment: Some(jobs.attach_controller(None, controller.clone())),
             jobs,
             operator,
             owner,
             controller,
+            events,
             factory,
+            prober,
             _kept: kept,
         })
+    }
+
+    /// A fresh rig whose stop deadline is [`STOP_DEADLINE`].
+    pub(crate) async fn with_short_deadline(self) -> Done<Self> {
+        let stop_deadline_ms = STOP_DEADLINE.as_millis().try_into()?;
+        Self::new(self.factory, Limits { stop_deadline_ms, ..LIMITS }).await
+    }
+
+    /// Runs another owner's job from its start to its removal. What the backend had left to do
+    /// before has then had its turn, so a rule can see that it did nothing.
+    pub(crate) async fn probe(&self) {
+        let (prober, controller) = &self.prober;
+        let probe = async {
+            let spec = JobSpec::new(JobKind::register("probe")?, "probe").owned_by(prober);
+            let id = self.jobs.spawn(spec, async |_, _| Ok(Outcome::completed())).await?;
+            controller.ending_of(id).await;
+            self.jobs.remove(prober.caller(), id).await
+        };
+        match probe.await {
+            Ok(()) | Err(Error::ShutDown | Error::OwnerNotLive(_)) => {}
+            Err(error) => panic!("a job that does nothing could not be run: {error}"),
+        }
+    }
+
+    /// Asserts that `call` is still waiting after a [probe](Self::probe).
+    pub(crate) async fn assert_waits(&self, call: impl Future) {
+        run_until(call, self.probe()).await;
+    }
+
+    /// Runs `call`, which must go on waiting, until it has asked `job` to stop.
+    pub(crate) async fn until_stopping(&self, call: impl Future, job: &ManualJob) {
+        run_until(call, self.events.when(job.id(), Change::Stopping)).await;
     }
 
     pub(crate) fn caller(&self) -> Caller<'_> {
@@ -104,7 +143,7 @@ impl Rig {
 
     pub(crate) async fn ending(&self, id: JobId) -> Done<JobView> {
         let ended = self.operator.watch(id, Watch::Ending).await?;
-        quiesce().await;
+        self.probe().await;
         Ok(ended)
     }
 
@@ -127,8 +166,27 @@ impl Rig {
         Ok(ids(&self.jobs.list(caller, usize::MAX).await?.jobs))
     }
 
-    pub(crate) async fn announced(&self) -> Vec<JobId> {
-        self.controller.ids().await
+    /// Waits for the global controller to be told of this ending.
+    pub(crate) async fn notice(&self, id: JobId) -> Announcement {
+        self.controller.ending_of(id).await
+    }
+
+    /// Asserts that the global controller is told of these jobs, and of no more.
+    pub(crate) async fn assert_announced(&self, expected: &[JobId]) {
+        self.assert_told(&self.controller, expected).await;
+    }
+
+    pub(crate) async fn assert_told(&self, controller: &Announcements, expected: &[JobId]) {
+        controller.at_least(expected.len()).await;
+        self.probe().await;
+        assert_eq!(Vec::from_iter(controller.all().iter().map(|heard| heard.job.id)), expected);
+    }
+
+    /// Asserts that no job is left, and that none was announced.
+    pub(crate) async fn assert_left_no_trace(&self) -> Done {
+        assert_eq!(self.operator.list().await?, []);
+        self.assert_announced(&[]).await;
+        Ok(())
     }
 
     pub(crate) fn attach(&self, scope: Option<Scope>) -> (Arc<Announcements>, Guard) {
@@ -156,37 +214,19 @@ pub(crate) fn assert_detail(job: &JobView, parts: &[&str]) {
     assert!(parts.iter().all(|part| detail.contains(part)), "{detail:?} lacks one of {parts:?}");
 }
 
-/// Lets every task run as far as it can. The paused clock moves only once they have.
-pub(crate) async fn quiesce() {
-    tokio::time::sleep(Duration::from_millis(1)).await;
-}
-
-/// Runs `call` until it can get no further, and says whether it is still waiting then.
-pub(crate) async fn is_pending(call: impl Future) -> bool {
-    tokio::time::timeout(Duration::from_millis(1), call).await.is_err()
-}
-
-/// Makes a call from inside a callback. It hangs if the backend holds a lock that the call needs.
-pub(crate) fn call_back<T: Send>(call: impl Future<Output = T> + Send) -> T {
-    let runtime = Handle::current();
-    thread::scope(|threads| joined(threads.spawn(|| runtime.block_on(call))))
-}
-
-/// Makes `count` calls at once, each from a thread of its own.
-pub(crate) fn race<T: Send>(count: usize, call: impl AsyncFn(usize) -> T + Sync) -> Vec<T> {
-    let (runtime, start) = (Handle::current(), std::sync::Barrier::new(count));
-    let racer = |index| {
-        start.wait();
-        runtime.block_on(call(index))
+/// Starts a job that ends as soon as it is cancelled, and yields a token that says when it was.
+pub(crate) async fn start_obedient(
+    jobs: &dyn JobRegistry,
+    spec: JobSpec,
+) -> jobs::Result<CancellationToken> {
+    let token = CancellationToken::new();
+    let cancelled = token.clone();
+    let obey = async move |_, cancel: CancellationToken| {
+        cancel.cancelled().await;
+        cancelled.cancel();
+        Ok(Outcome::killed())
     };
-    thread::scope(|threads| {
-        let racers = Vec::from_iter((0..count).map(|index| threads.spawn(move || racer(index))));
-        racers.into_iter().map(joined).collect()
-    })
-}
-
-fn joined<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    jobs.spawn(spec, obey).await.and(Ok(token))
 }
 
 pub(crate) fn agent(id: &AgentId) -> Arc<dyn Agent> {
@@ -203,58 +243,4 @@ pub(crate) fn agent(id: &AgentId) -> Arc<dyn Agent> {
     }
 
     Arc::new(Deaf(id.clone()))
-}
-
-#[derive(Clone)]
-pub(crate) struct Announcement {
-    pub(crate) owner: AgentId,
-    pub(crate) job: JobView,
-    pub(crate) receipt: Arc<dyn Receipt>,
-}
-
-/// A controller that keeps what it is given.
-#[derive(Default)]
-pub(crate) struct Announcements(Mutex<Vec<Announcement>>);
-
-impl Announcements {
-    pub(crate) async fn ids(&self) -> Vec<JobId> {
-        quiesce().await;
-        self.0.lock().iter().map(|announcement| announcement.job.id).collect()
-    }
-
-    #[track_caller]
-    pub(crate) fn last(&self) -> Announcement {
-        self.0.lock().last().cloned().expect("an ending should have been announced")
-    }
-}
-
-impl Controller for Announcements {
-    fn announce(&self, owner: &dyn Agent, job: &JobView, receipt: Arc<dyn Receipt>) {
-        self.0.lock().push(Announcement { owner: owner.id().clone(), job: job.clone(), receipt });
-    }
-}
-
-/// Any closure as a controller.
-pub(crate) struct OnAnnounce<F>(pub(crate) F);
-
-impl<F: Fn(&JobView) + Send + Sync + 'static> Controller for OnAnnounce<F> {
-    fn announce(&self, _: &dyn Agent, job: &JobView, _: Arc<dyn Receipt>) {
-        self.0(job);
-    }
-}
-
-/// A listener that keeps what it is given.
-#[derive(Default)]
-pub(crate) struct Events(pub(crate) Mutex<Vec<(Change, JobView)>>);
-
-impl Events {
-    pub(crate) fn of(&self, id: JobId) -> Vec<Change> {
-        self.0.lock().iter().filter(|(_, job)| job.id == id).map(|&(change, _)| change).collect()
-    }
-}
-
-impl Listener for Events {
-    fn on_change(&self, change: Change, job: &JobView) {
-        self.0.lock().push((change, job.clone()));
-    }
 }

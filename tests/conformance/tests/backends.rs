@@ -1,7 +1,9 @@
 //! The first-party backends keep the contract.
 
+use std::sync::Arc;
+
 use jobs::BoxError;
-use jobs_conformance::{Backend, Limits, SuiteReclaimer};
+use jobs_conformance::{Backend, Limits, Link, SuiteReclaimer};
 use jobs_local::Config;
 
 fn config(limits: Limits) -> Config {
@@ -24,6 +26,20 @@ mod local {
         config.spill_dir = Some(dir.path().into());
         let registry = jobs_local::LocalRegistry::new(config)?;
         Ok(Backend::new(registry.operator(), registry).keeping(dir))
+    }
+
+    jobs_conformance::suite!(fresh);
+}
+
+mod distant {
+    use super::*;
+
+    async fn fresh(limits: Limits) -> Result<Backend, BoxError> {
+        let (dir, mut config) = (tempfile::tempdir()?, config(limits));
+        config.spill_dir = Some(dir.path().into());
+        let (registry, link) = (jobs_local::LocalRegistry::new(config)?, Link::loopback().await?);
+        let operator = Arc::new(link.to(registry.operator()));
+        Ok(Backend::new(operator, link.to(Arc::new(registry))).keeping(dir))
     }
 
     jobs_conformance::suite!(fresh);

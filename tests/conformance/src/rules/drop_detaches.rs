@@ -4,7 +4,7 @@ use jobs::testing::ManualJob;
 use jobs::{AgentId, Reclaimer};
 
 use crate::SuiteReclaimer;
-use crate::rig::{Done, Rig, assert_detail, quiesce};
+use crate::rig::{Done, Rig, assert_detail, start_obedient};
 
 async fn start_persisted(rig: &Rig) -> Done<ManualJob> {
     let job = rig.start().await?;
@@ -22,7 +22,7 @@ pub(crate) async fn dropping_an_owners_guard_leaves_persisted_jobs_for_its_succe
 
     assert!(job.cancellations().is_empty());
     assert_detail(&rig.ending(job.id()).await?, &["the ticket"]);
-    assert_eq!(rig.announced().await, [job.id()]);
+    rig.assert_announced(&[job.id()]).await;
     assert_eq!(rig.read(job.id()).await?, "so far");
     Ok(())
 }
@@ -30,9 +30,10 @@ pub(crate) async fn dropping_an_owners_guard_leaves_persisted_jobs_for_its_succe
 pub(crate) async fn dropping_the_registry_cancels_only_jobs_that_are_not_persisted(
     rig: Rig,
 ) -> Done {
-    let jobs = [start_persisted(&rig).await?, rig.start().await?];
+    let persisted = start_persisted(&rig).await?;
+    let fleeting = start_obedient(&*rig.jobs, rig.spec()).await?;
     drop(rig.jobs);
-    quiesce().await;
-    assert_eq!(jobs.each_ref().map(|job| job.cancellations().len()), [0, 1]);
+    fleeting.cancelled().await;
+    assert!(persisted.cancellations().is_empty());
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use jobs::{Error, Outcome};
 
-use crate::rig::{Done, Rig, ids, is_pending, refused};
+use crate::rig::{Done, Rig, ids, refused};
 
 pub(crate) async fn takes_no_slot_has_no_row_and_sends_no_notice(rig: Rig) -> Done {
     let job = rig.start_as(rig.spec().in_foreground()).await?;
@@ -11,7 +11,7 @@ pub(crate) async fn takes_no_slot_has_no_row_and_sends_no_notice(rig: Rig) -> Do
     let _full = rig.fill(|| rig.spec()).await?;
     rig.run(rig.spec().in_foreground(), "works at the limit").await?;
     refused!(rig.start().await, Error::LimitReached(_));
-    assert_eq!(rig.announced().await, []);
+    rig.assert_announced(&[]).await;
     Ok(())
 }
 
@@ -24,7 +24,7 @@ pub(crate) async fn promotion_takes_one_slot_and_brings_a_row_and_a_notice(rig: 
     let _others = [rig.start().await?, rig.start().await?];
     refused!(rig.start().await, Error::LimitReached(_));
     rig.finish(&job, Outcome::completed()).await?;
-    assert_eq!(rig.announced().await, [job.id()]);
+    rig.assert_announced(&[job.id()]).await;
     rig.start().await?;
     Ok(())
 }
@@ -34,7 +34,7 @@ pub(crate) async fn promotion_at_the_limit_changes_nothing(rig: Rig) -> Done {
     let job = rig.start_as(rig.spec().in_foreground()).await?;
     refused!(rig.jobs.promote(rig.caller(), job.id()).await, Error::LimitReached(_));
     rig.finish(&job, Outcome::completed()).await?;
-    assert_eq!(rig.announced().await, []);
+    rig.assert_announced(&[]).await;
     refused!(rig.start().await, Error::LimitReached(_));
     Ok(())
 }
@@ -42,14 +42,14 @@ pub(crate) async fn promotion_at_the_limit_changes_nothing(rig: Rig) -> Done {
 pub(crate) async fn a_finished_job_is_not_promoted(rig: Rig) -> Done {
     let id = rig.run(rig.spec().in_foreground(), "").await?;
     assert!(!rig.jobs.promote(rig.caller(), id).await?);
-    assert_eq!(rig.announced().await, []);
+    rig.assert_announced(&[]).await;
     rig.fill(|| rig.spec()).await?;
     Ok(())
 }
 
 pub(crate) async fn disposal_ends_it(rig: Rig) -> Done {
     let job = rig.start_as(rig.spec().in_foreground()).await?;
-    assert!(is_pending(rig.jobs.dispose_owner(&rig.owner)).await);
+    rig.until_stopping(rig.jobs.dispose_owner(&rig.owner), &job).await;
     assert_eq!(job.cancellations().len(), 1);
     Ok(())
 }

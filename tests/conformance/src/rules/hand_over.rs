@@ -1,9 +1,10 @@
 //! A job's slot passes to its successor.
 
 use jobs::testing::ManualJob;
-use jobs::{Error, JobKind, JobSpec, Outcome, Starter, Status};
+use jobs::{Change, Error, JobKind, JobSpec, Outcome, Starter, Status};
 
-use crate::rig::{Done, Rig, call_back, is_pending, refused, unowned};
+use crate::rig::{Done, Rig, refused, unowned};
+use crate::waiting::call_back;
 
 fn exited() -> Outcome {
     Outcome::completed().with_detail("exit code: 0")
@@ -24,7 +25,7 @@ pub(crate) async fn settles_the_job_and_names_a_successor_of_the_same_owner(rig:
     assert_eq!(ended.status, Status::Completed);
     assert_eq!(ended.detail.as_deref(), Some("exit code: 0; still running as bash-2"));
     assert_eq!(rig.finish(&successor, Outcome::completed()).await?.owner, ended.owner);
-    assert_eq!(rig.announced().await, [job.id(), successor.id()]);
+    rig.assert_announced(&[job.id(), successor.id()]).await;
     assert_eq!([rig.read(job.id()).await?, rig.read(successor.id()).await?], ["early", "late"]);
     Ok(())
 }
@@ -74,13 +75,15 @@ pub(crate) async fn a_racing_kill_passes_to_the_successor(rig: Rig) -> Done {
         manual.run(job)
     });
     job.hand_over(exited(), unowned(), starter)?;
-    assert!(matches!(&*successor.await?.cancellations(), [cause] if cause.contains("enough")));
+    let successor = successor.await?;
+    rig.events.when(successor.id(), Change::Stopping).await;
+    assert!(matches!(&*successor.cancellations(), [cause] if cause.contains("enough")));
     Ok(())
 }
 
 pub(crate) async fn disposal_ends_the_successor(rig: Rig) -> Done {
     let successor = succeed(&rig.start().await?).await?;
-    assert!(is_pending(rig.jobs.dispose_owner(&rig.owner)).await);
+    rig.until_stopping(rig.jobs.dispose_owner(&rig.owner), &successor).await;
     assert_eq!(successor.cancellations().len(), 1);
     Ok(())
 }
@@ -93,6 +96,6 @@ pub(crate) async fn a_foreground_job_needs_a_free_slot_for_its_successor(rig: Ri
     let successor = succeed(&job).await?;
     refused!(rig.start().await, Error::LimitReached(_));
     rig.finish(&successor, Outcome::completed()).await?;
-    assert_eq!(rig.announced().await, [full[0].id(), successor.id()]);
+    rig.assert_announced(&[full[0].id(), successor.id()]).await;
     Ok(())
 }

@@ -1,17 +1,16 @@
 //! Asking a job to stop, and the deadline for it.
 
 use std::future::pending;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use jobs::{
     CancellationToken, Error, Hooks, JobRegistryExt, Kill, Outcome, Starter, Status, Watch,
 };
 use tokio::sync::oneshot;
-use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use crate::rig::{Done, Rig, STOP_DEADLINE, assert_detail, call_back, is_pending, refused};
+use crate::rig::{Done, Rig, STOP_DEADLINE, assert_detail, refused};
+use crate::waiting::{call_back, within_patience};
 
 pub(crate) async fn calls_cancel_and_returns_without_waiting(rig: Rig) -> Done {
     let job = rig.start().await?;
@@ -34,14 +33,16 @@ pub(crate) async fn a_finished_job_is_left_alone(rig: Rig) -> Done {
 }
 
 pub(crate) async fn a_cancel_that_fails_changes_nothing(rig: Rig) -> Done {
-    let job = rig.start().await?;
+    let rig = rig.with_short_deadline().await?;
+    let (job, killed_later) = (rig.start().await?, rig.start().await?);
     job.refuse_cancellation(true);
     let failure = rig.jobs.kill(rig.caller(), job.id(), Some("enough")).await;
     assert!(refused!(failure, Error::CancelFailed(..)).contains("refuses to stop"));
-    sleep(2 * STOP_DEADLINE).await;
+    rig.operator.kill(killed_later.id(), None).await?;
+    rig.ending(killed_later.id()).await?;
     assert_eq!(rig.status(job.id()).await?, Status::Running);
     assert_eq!(rig.finish(&job, Outcome::completed()).await?.detail, None);
-    assert!(rig.controller.last().receipt.report());
+    assert!(rig.notice(job.id()).await.receipt.report());
     Ok(())
 }
 
@@ -65,7 +66,7 @@ pub(crate) async fn the_ending_records_who_asked_and_why(rig: Rig) -> Done {
 
 pub(crate) async fn an_ending_during_the_cancel_hook_counts_as_that_of_the_kill(rig: Rig) -> Done {
     for (outcome, is_announced) in [(Outcome::killed(), false), (Outcome::failed("stuck"), true)] {
-        let (operator, jobs, owner) = (rig.operator.clone(), rig.jobs.clone(), rig.owner.clone());
+        let operator = rig.operator.clone();
         let starter = Starter::new(move |job| {
             let stop = CancellationToken::new();
             let done = stop.clone().cancelled_owned().map(|()| outcome);
@@ -76,41 +77,43 @@ pub(crate) async fn an_ending_during_the_cancel_hook_counts_as_that_of_the_kill(
             }))
         });
         let id = rig.jobs.start(rig.spec(), starter).await?;
-        spawn_blocking(move || call_back(jobs.kill(owner.caller(), id, Some("enough")))).await??;
+        rig.jobs.kill(rig.caller(), id, Some("enough")).await?;
         assert_detail(&rig.ending(id).await?, &["enough"]);
-        assert_eq!(rig.announced().await.contains(&id), is_announced);
+        rig.assert_announced(is_announced.then_some(id).as_slice()).await;
     }
     Ok(())
 }
 
 pub(crate) async fn a_second_kill_keeps_the_first_cause_and_deadline(rig: Rig) -> Done {
-    let (job, began) = (rig.start().await?, Instant::now());
+    let rig = rig.with_short_deadline().await?;
+    let job = rig.start().await?;
     rig.jobs.kill(rig.caller(), job.id(), Some("first")).await?;
-    sleep(STOP_DEADLINE / 2).await;
-    assert_eq!(rig.jobs.kill(rig.caller(), job.id(), Some("second")).await?, Kill::Requested);
+    // If each kill moved the deadline, this would go on for ever.
+    while rig.jobs.kill(rig.caller(), job.id(), Some("again")).await? == Kill::Requested {
+        tokio::time::sleep(STOP_DEADLINE / 10).await;
+    }
     assert_detail(&rig.ending(job.id()).await?, &["first"]);
-    assert!(began.elapsed() < STOP_DEADLINE + STOP_DEADLINE / 2);
     Ok(())
 }
 
 pub(crate) async fn a_job_still_stopping_at_the_deadline_fails_and_is_announced(rig: Rig) -> Done {
+    let rig = rig.with_short_deadline().await?;
     let full = rig.fill(|| rig.spec()).await?;
-    let (stuck, margin) = (full[0].id(), Duration::from_millis(10));
+    let (stuck, began) = (full[0].id(), Instant::now());
     rig.jobs.kill(rig.caller(), stuck, Some("enough")).await?;
-    sleep(STOP_DEADLINE - margin).await;
-    assert_eq!(rig.status(stuck).await?, Status::Stopping);
-    sleep(2 * margin).await;
+    let job = rig.operator.watch(stuck, Watch::Ending).await?;
+    assert!(began.elapsed() >= STOP_DEADLINE);
 
-    let job = rig.operator.get(stuck).await?;
     assert_eq!(job.status, Status::Failed);
     assert_detail(&job, &["may still be running", "enough"]);
-    assert_eq!(rig.announced().await, [stuck]);
-    assert!(rig.controller.last().receipt.report());
+    rig.assert_announced(&[stuck]).await;
+    assert!(rig.notice(stuck).await.receipt.report());
     rig.start().await?;
     Ok(())
 }
 
 pub(crate) async fn the_deadline_drops_done(rig: Rig) -> Done {
+    let rig = rig.with_short_deadline().await?;
     let (held, dropped) = oneshot::channel::<()>();
     let stuck = |_, _| async move {
         let _held = held;
@@ -119,6 +122,6 @@ pub(crate) async fn the_deadline_drops_done(rig: Rig) -> Done {
     let id = rig.jobs.spawn(rig.spec(), stuck).await?;
     rig.jobs.kill(rig.caller(), id, None).await?;
     rig.ending(id).await?;
-    assert!(!is_pending(dropped).await);
+    within_patience("the drop of `done`", dropped).await.ok();
     Ok(())
 }

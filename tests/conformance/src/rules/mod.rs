@@ -1,4 +1,4 @@
-//! The rules. One that the list in `suite.rs` leaves out shows up as dead code.
+//! The rules. One that `list.rs` leaves out shows up as dead code.
 
 pub(crate) mod access;
 pub(crate) mod disposal;
@@ -7,6 +7,7 @@ pub(crate) mod drop_detaches;
 pub(crate) mod foreground;
 pub(crate) mod hand_over;
 pub(crate) mod kill;
+mod list;
 pub(crate) mod operator;
 pub(crate) mod output;
 pub(crate) mod registrations;

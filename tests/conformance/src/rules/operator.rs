@@ -20,7 +20,7 @@ pub(crate) async fn moves_no_cursor_and_reports_nothing(rig: Rig) -> Done {
     let followed = rig.operator.follow(id, 3).map_ok(|chunk| chunk.bytes).try_concat().await?;
     assert_eq!(followed, b"put");
     assert_eq!(rig.operator.kill(id, None).await?, Kill::AlreadyFinished);
-    assert!(!rig.controller.last().receipt.is_reported());
+    assert!(!rig.notice(id).await.receipt.is_reported());
     assert_eq!(rig.read(id).await?, "output");
     Ok(())
 }
@@ -29,6 +29,6 @@ pub(crate) async fn the_owner_hears_of_an_operators_kill(rig: Rig) -> Done {
     let job = rig.start().await?;
     assert_eq!(rig.operator.kill(job.id(), None).await?, Kill::Requested);
     rig.finish(&job, Outcome::killed()).await?;
-    assert!(rig.controller.last().receipt.report());
+    assert!(rig.notice(job.id()).await.receipt.report());
     Ok(())
 }

@@ -5,7 +5,8 @@ use std::pin::pin;
 use futures_util::TryStreamExt;
 use jobs::{JobRegistryExt, Offsets, Outcome, Seen, Starter, Watch};
 
-use crate::rig::{Done, Rig, is_pending, race};
+use crate::rig::{Done, Rig};
+use crate::waiting::race;
 
 pub(crate) async fn a_read_consumes_and_offsets_count_utf8_bytes(rig: Rig) -> Done {
     let job = rig.start().await?;
@@ -50,7 +51,7 @@ pub(crate) async fn a_watch_for_output_wakes_only_past_its_offset(rig: Rig) -> D
     let job = rig.start().await?;
     let mut watch = pin!(rig.jobs.watch(rig.caller(), job.id(), Watch::OutputPast(2)));
     for _ in 0..3 {
-        assert!(is_pending(&mut watch).await);
+        rig.assert_waits(&mut watch).await;
         job.append("x");
     }
     assert_eq!(watch.await?.output.end, 3);
@@ -80,7 +81,7 @@ pub(crate) async fn a_stale_acknowledgement_changes_nothing(rig: Rig) -> Done {
     };
     assert!(acknowledge(0..2, false).await?);
     assert!(!acknowledge(0..6, true).await?);
-    assert!(!rig.controller.last().receipt.is_reported());
+    assert!(!rig.notice(id).await.receipt.is_reported());
     assert_eq!(rig.read(id).await?, "cdef");
     Ok(())
 }

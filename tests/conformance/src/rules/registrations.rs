@@ -2,7 +2,7 @@
 
 use jobs::{AgentId, Change, Error, Outcome, Scope, Status};
 
-use crate::rig::{Done, Rig, quiesce, refused, unowned};
+use crate::rig::{Done, Rig, refused, unowned};
 
 pub(crate) async fn a_scoped_controller_serves_only_owners_under_it(mut rig: Rig) -> Done {
     rig.attachment = None;
@@ -10,7 +10,7 @@ pub(crate) async fn a_scoped_controller_serves_only_owners_under_it(mut rig: Rig
     let child = rig.register(AgentId::within("child", rig.owner.scopes())).await?;
     let outsider = rig.register(AgentId::new("outsider")).await?;
     let served = [rig.run(rig.spec(), "").await?, rig.run(unowned().owned_by(&child), "").await?];
-    assert_eq!(controller.ids().await, served);
+    rig.assert_told(&controller, &served).await;
     refused!(rig.start_as(unowned().owned_by(&outsider)).await, Error::NoController);
     refused!(rig.start_as(unowned()).await, Error::NoController);
     Ok(())
@@ -22,10 +22,10 @@ pub(crate) async fn the_nearest_controller_announces_and_of_those_the_latest(rig
     let parents = rig.attach(Some(rig.owner.scope()));
     for (controller, _detached_after_this_round) in [latest, earlier, parents] {
         let id = rig.run(unowned().owned_by(&child), "").await?;
-        assert_eq!(controller.ids().await, [id]);
+        rig.assert_told(&controller, &[id]).await;
     }
     let id = rig.run(unowned().owned_by(&child), "").await?;
-    assert_eq!(rig.announced().await, [id]);
+    rig.assert_announced(&[id]).await;
     Ok(())
 }
 
@@ -39,8 +39,9 @@ pub(crate) async fn jobs_outlive_their_controller_and_endings_await_the_next(mut
     rig.read(read.id()).await?;
     let (unrelated, _elsewhere) = rig.attach(Some(Scope::unique()));
     let (next, _attachment) = rig.attach(None);
-    assert_eq!(next.ids().await, [first.id(), last.id()]);
-    assert_eq!((unrelated.ids().await, rig.announced().await), (vec![], vec![]));
+    rig.assert_told(&next, &[first.id(), last.id()]).await;
+    rig.assert_told(&unrelated, &[]).await;
+    rig.assert_announced(&[]).await;
     Ok(())
 }
 
@@ -51,7 +52,7 @@ pub(crate) async fn an_ending_that_awaits_a_controller_goes_with_its_owner(mut r
     rig.jobs.dispose_owner(&rig.owner).await?;
     rig.register(AgentId::new(rig.owner.session().clone())).await?;
     let (next, _attachment) = rig.attach(None);
-    assert_eq!(next.ids().await, []);
+    rig.assert_told(&next, &[]).await;
     Ok(())
 }
 
@@ -66,7 +67,13 @@ pub(crate) async fn a_scoped_listener_hears_only_of_owners_under_it(rig: Rig) ->
     ];
     for (spec, audience) in audiences {
         let id = rig.run(spec, "").await?;
-        assert_eq!(listeners.each_ref().map(|(events, _)| !events.of(id).is_empty()), audience);
+        for ((events, _), hears) in listeners.iter().zip(audience) {
+            if hears {
+                events.when(id, Change::Settled).await;
+            } else {
+                assert_eq!(events.of(id), []);
+            }
+        }
     }
     Ok(())
 }
@@ -74,7 +81,7 @@ pub(crate) async fn a_scoped_listener_hears_only_of_owners_under_it(rig: Rig) ->
 pub(crate) async fn a_listener_hears_nothing_once_its_guard_is_dropped(rig: Rig) -> Done {
     let (events, subscription) = rig.subscribe(None);
     let job = rig.start().await?;
-    quiesce().await;
+    events.when(job.id(), Change::Started).await;
     drop(subscription);
     rig.finish(&job, Outcome::completed()).await?;
     assert_eq!(events.of(job.id()), [Change::Started]);

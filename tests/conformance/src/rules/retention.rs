@@ -103,7 +103,6 @@ pub(crate) async fn a_full_spill_costs_older_output_and_never_a_job(rig: Rig) ->
 }
 
 pub(crate) async fn the_oldest_finished_job_expires_and_says_so(rig: Rig) -> Done {
-    let (events, _subscription) = rig.subscribe(None);
     for spec in [&|| rig.spec(), &unowned as &dyn Fn() -> _] {
         let live = rig.start_as(spec()).await?;
         let mut finished = Vec::new();
@@ -112,7 +111,7 @@ pub(crate) async fn the_oldest_finished_job_expires_and_says_so(rig: Rig) -> Don
         }
         let expiry = refused!(rig.jobs.get(rig.caller(), finished[0]).await, Error::Expired(_));
         assert!(expiry.contains("expired"), "{expiry}");
-        assert_eq!(events.of(finished[0]).last(), Some(&Change::Removed));
+        rig.events.when(finished[0], Change::Removed).await;
         for &kept in finished[1..].iter().chain([&live.id()]) {
             rig.jobs.get(rig.caller(), kept).await?;
         }

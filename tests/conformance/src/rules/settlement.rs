@@ -4,13 +4,11 @@ use std::future::pending;
 use std::sync::Arc;
 
 use jobs::{Caller, Change, Hooks, JobRegistryExt, JobView, Outcome, Starter, Status, Watch};
-use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::rig::{
-    Done, FOREVER, OnAnnounce, Rig, STOP_DEADLINE, assert_detail, call_back, is_pending, quiesce,
-    race, unowned,
-};
+use crate::heard::{Heard, OnAnnounce};
+use crate::rig::{Done, FOREVER, Rig, assert_detail, unowned};
+use crate::waiting::{call_back, race, within_patience};
 
 pub(crate) async fn commits_the_status_detail_and_finish_time(rig: Rig) -> Done {
     let outcomes = [
@@ -22,20 +20,20 @@ pub(crate) async fn commits_the_status_detail_and_finish_time(rig: Rig) -> Done 
         let job = rig.finish(&rig.start().await?, outcome).await?;
         assert_eq!((job.status, job.detail.as_deref()), (status, Some("why")));
         assert!(job.finished_at_ms >= Some(job.started_at_ms));
-        assert_eq!(rig.controller.last().job, job);
+        assert_eq!(rig.notice(job.id).await.job, job);
     }
     Ok(())
 }
 
 pub(crate) async fn the_first_ending_wins(rig: Rig) -> Done {
-    let (events, _subscription) = rig.subscribe(None);
+    let rig = rig.with_short_deadline().await?;
     let job = rig.start().await?;
     rig.operator.kill(job.id(), None).await?;
     let at_the_deadline = rig.ending(job.id()).await?;
     job.finish(Outcome::completed().with_result("late"));
-    assert_eq!(rig.announced().await, [job.id()]);
+    rig.assert_announced(&[job.id()]).await;
     assert_eq!(rig.operator.get(job.id()).await?, at_the_deadline);
-    assert_eq!(events.of(job.id()), [Change::Started, Change::Stopping, Change::Settled]);
+    assert_eq!(rig.events.of(job.id()), [Change::Started, Change::Stopping, Change::Settled]);
     Ok(())
 }
 
@@ -45,39 +43,46 @@ pub(crate) async fn releases_every_waiter(rig: Rig) -> Done {
         rig.jobs.wait(rig.caller(), job.id(), FOREVER),
         rig.jobs.wait(rig.caller(), job.id(), FOREVER),
         rig.jobs.watch(rig.caller(), job.id(), Watch::OutputPast(100)),
-        async { job.finish(Outcome::completed()) },
+        async {
+            rig.probe().await;
+            job.finish(Outcome::completed());
+        },
     );
     assert_eq!([first?.status, second?.status, observer?.status], [Status::Completed; 3]);
     Ok(())
 }
 
 pub(crate) async fn commits_then_tells_listeners_and_the_controller_last(rig: Rig) -> Done {
-    let (job, steps) = (rig.start().await?, Arc::new(Mutex::new(Vec::new())));
+    let (job, steps) = (rig.start().await?, Arc::<Heard<_>>::default());
+    rig.events.when(job.id(), Change::Started).await;
     let note = |party: &'static str| {
         let (operator, steps) = (rig.operator.clone(), steps.clone());
         move |job: &JobView| {
             let ended = call_back(operator.watch(job.id, Watch::Ending));
-            steps.lock().push((party, ended.ok().map(|job| job.status)));
+            steps.push((party, ended.ok().map(|job| job.status)));
         }
     };
     let _controller = rig.jobs.attach_controller(None, Arc::new(OnAnnounce(note("controller"))));
     let listener = note("listener");
-    let _listener = rig.jobs.subscribe(None, Arc::new(move |_, job: &JobView| listener(job)));
+    let listener = Arc::new(move |_, job: &JobView| listener(job));
+    let _listener = rig.jobs.subscribe(Some(rig.owner.scope()), listener);
     rig.finish(&job, Outcome::completed()).await?;
     let completed = Some(Status::Completed);
-    assert_eq!(*steps.lock(), [("listener", completed), ("controller", completed)]);
+    assert_eq!(steps.at_least(2).await, [("listener", completed), ("controller", completed)]);
     Ok(())
 }
 
 pub(crate) async fn a_controller_can_start_a_job_in_the_slot_just_freed(rig: Rig) -> Done {
     let full = rig.fill(|| rig.spec()).await?;
     let (jobs, owner) = (rig.jobs.clone(), rig.owner.clone());
+    let starts = Arc::<Heard<bool>>::default();
+    let outcomes = starts.clone();
     let restart = OnAnnounce(move |_: &JobView| {
-        call_back(jobs.spawn(unowned().owned_by(&owner), |_, _| pending())).ok();
+        starts.push(call_back(jobs.spawn(unowned().owned_by(&owner), |_, _| pending())).is_ok());
     });
     let _controller = rig.jobs.attach_controller(None, Arc::new(restart));
-    rig.finish(&full[0], Outcome::completed()).await?;
-    assert_eq!(rig.listed(rig.caller()).await?.len(), full.len() + 1);
+    full[0].finish(Outcome::completed());
+    assert_eq!(outcomes.at_least(1).await, [true]);
     Ok(())
 }
 
@@ -118,21 +123,23 @@ pub(crate) async fn events_keep_their_order_when_a_listener_calls_back(rig: Rig)
     let (after, _last) = rig.subscribe(None);
 
     let job = rig.start_as(unowned()).await?;
+    after.when(job.id(), Change::Stopping).await;
     job.finish(Outcome::killed());
-    quiesce().await;
     let life = [Change::Started, Change::Stopping, Change::Settled, Change::Removed];
-    assert_eq!((before.of(job.id()), after.of(job.id())), (life.into(), life.into()));
+    for events in [before, after] {
+        assert_eq!(events.up_to(job.id(), Change::Removed).await, life);
+    }
     Ok(())
 }
 
 pub(crate) async fn each_event_shows_the_job_just_after_its_change(rig: Rig) -> Done {
-    let (events, _subscription) = rig.subscribe(None);
+    let (events, _subscription) = rig.subscribe(Some(rig.owner.scope()));
     let job = rig.start().await?;
     job.append("output is no event");
     job.update_progress("half");
     rig.jobs.kill(rig.caller(), job.id(), None).await?;
     rig.finish(&job, Outcome::killed()).await?;
-    let events = events.0.lock();
+    let events = events.at_least(4).await;
     let seen = events.iter().map(|(change, job)| (*change, job.status, job.progress.as_deref()));
     let expected = [
         (Change::Started, Status::Running, None),
@@ -145,16 +152,16 @@ pub(crate) async fn each_event_shows_the_job_just_after_its_change(rig: Rig) -> 
 }
 
 pub(crate) async fn events_keep_their_order_across_threads(rig: Rig) -> Done {
-    let (events, _subscription) = rig.subscribe(None);
+    let (events, _subscription) = rig.subscribe(Some(rig.owner.scope()));
     let (job, operator) = (rig.start().await?, &*rig.operator);
     race(3, async |racer| match racer {
         0 => (0..200).for_each(|step| job.update_progress(format!("{step:03}"))),
         _ => drop(operator.kill(job.id(), None).await),
     });
     rig.finish(&job, Outcome::killed()).await?;
-    let stops = events.of(job.id()).into_iter().filter(|&change| change == Change::Stopping);
-    assert_eq!(stops.count(), 1);
-    let events = events.0.lock();
+    let changes = events.up_to(job.id(), Change::Settled).await;
+    assert_eq!(changes.iter().filter(|&&change| change == Change::Stopping).count(), 1);
+    let events = events.all();
     let live = events.iter().map(|(_, job)| job).filter(|job| !job.status.is_finished());
     assert!(live.clone().is_sorted_by_key(|job| &job.progress));
     assert!(live.is_sorted_by_key(|job| job.status == Status::Stopping));
@@ -166,8 +173,8 @@ pub(crate) async fn a_panicking_listener_is_contained(rig: Rig) -> Done {
     let _broken = rig.jobs.subscribe(None, Arc::new(|_, _: &JobView| panic!("a broken listener")));
     let (after, _last) = rig.subscribe(None);
     let id = rig.run(rig.spec(), "").await?;
+    rig.assert_announced(&[id]).await;
     assert_eq!([before.of(id), after.of(id)], [[Change::Started, Change::Settled]; 2]);
-    assert_eq!(rig.announced().await, [id]);
     Ok(())
 }
 
@@ -180,8 +187,7 @@ pub(crate) async fn a_panicking_controller_is_contained(rig: Rig) -> Done {
     drop(claim);
     assert!(!rig.jobs.list(rig.caller(), 1).await?.untold.is_empty());
     drop(attachment);
-    let next = rig.run(rig.spec(), "").await?;
-    assert!(rig.announced().await.contains(&next));
+    rig.notice(rig.run(rig.spec(), "").await?).await;
     Ok(())
 }
 
@@ -190,7 +196,7 @@ pub(crate) async fn a_done_that_panics_settles_failed(rig: Rig) -> Done {
     let job = rig.ending(id).await?;
     assert_eq!(job.status, Status::Failed);
     assert_detail(&job, &["out of cheese"]);
-    assert_eq!(rig.announced().await, [id]);
+    rig.assert_announced(&[id]).await;
     Ok(())
 }
 
@@ -201,7 +207,7 @@ pub(crate) async fn a_done_that_is_dropped_with_its_runtime_settles_failed(rig: 
         std::thread::scope(|threads| threads.spawn(move || short_lived.block_on(start)).join());
     let id = started.map_err(|_| "the start panicked")??;
     assert_eq!(rig.ending(id).await?.status, Status::Failed);
-    assert_eq!(rig.announced().await, [id]);
+    rig.assert_announced(&[id]).await;
     Ok(())
 }
 
@@ -214,10 +220,10 @@ pub(crate) async fn a_job_is_live_until_done_yields_and_its_hooks_go_then(rig: R
         Ok(())
     });
     let id = rig.jobs.start(rig.spec(), Starter::new(|_| Ok(hooks))).await?;
-    tokio::time::sleep(2 * STOP_DEADLINE).await;
+    rig.probe().await;
     assert_eq!(rig.status(id).await?, Status::Running);
     release.send(Outcome::completed()).ok();
     assert_eq!(rig.ending(id).await?.status, Status::Completed);
-    assert!(!is_pending(hook_dropped).await, "the record still holds the cancel hook");
+    within_patience("the drop of the cancel hook", hook_dropped).await.ok();
     Ok(())
 }

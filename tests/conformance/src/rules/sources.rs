@@ -7,18 +7,16 @@ use std::task::{Context, Poll};
 use jobs::testing::ManualJob;
 use jobs::{JobRegistryExt, Outcome, Starter, Status, Watch};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, ReadBuf, duplex};
-use tokio::time::Instant;
 
-use crate::rig::{Done, Rig, assert_detail, quiesce};
+use crate::rig::{Done, Rig, assert_detail};
 
-pub(crate) async fn are_drained_as_data_arrives_with_no_timer(rig: Rig) -> Done {
+pub(crate) async fn are_drained_as_data_arrives(rig: Rig) -> Done {
     let (mut pipe, source) = duplex(16);
-    let (job, began) = (rig.start_as(rig.spec().source(source)).await?, Instant::now());
+    let job = rig.start_as(rig.spec().source(source)).await?;
     for offset in 0..3 {
         pipe.write_all(b"x").await?;
         rig.operator.watch(job.id(), Watch::OutputPast(offset)).await?;
     }
-    assert!(began.elapsed().is_zero());
     assert_eq!(rig.read(job.id()).await?, "xxx");
     Ok(())
 }
@@ -36,7 +34,8 @@ pub(crate) async fn can_come_with_the_hooks_and_their_end_is_not_the_jobs(rig: R
     let (manual, _job) = ManualJob::starter();
     let starter = Starter::new(|job| Ok(manual.run(job)?.source(&b"stdout"[..])));
     let id = rig.jobs.start(rig.spec(), starter).await?;
-    quiesce().await;
+    rig.operator.watch(id, Watch::OutputPast(5)).await?;
+    rig.probe().await;
     let reading = rig.jobs.read(rig.caller(), id).await?;
     assert_eq!((&*reading.text, reading.job.status), ("stdout", Status::Running));
     Ok(())
@@ -45,14 +44,14 @@ pub(crate) async fn can_come_with_the_hooks_and_their_end_is_not_the_jobs(rig: R
 pub(crate) async fn never_interleave_within_a_character(rig: Rig) -> Done {
     let ((mut out, first), (mut err, second)) = (duplex(16), duplex(16));
     let job = rig.start_as(rig.spec().source(first).source(second)).await?;
-    let (half, rest) = "日".as_bytes().split_at(1);
+    let (half, rest) = "a日".as_bytes().split_at(2);
     out.write_all(half).await?;
-    quiesce().await;
+    rig.operator.watch(job.id(), Watch::OutputPast(0)).await?;
     err.write_all(b"!").await?;
-    quiesce().await;
+    rig.operator.watch(job.id(), Watch::OutputPast(1)).await?;
     out.write_all(rest).await?;
     rig.finish(&job, Outcome::completed()).await?;
-    assert_eq!(rig.read(job.id()).await?, "!日");
+    assert_eq!(rig.read(job.id()).await?, "a!日");
     Ok(())
 }
 
@@ -67,7 +66,8 @@ impl AsyncRead for Broken {
 pub(crate) async fn one_that_breaks_costs_only_its_output_and_says_so(rig: Rig) -> Done {
     for broken in [Broken(|| io::Error::other("cable cut")), Broken(|| panic!("cable cut"))] {
         let job = rig.start_as(rig.spec().source(b"so far".chain(broken))).await?;
-        quiesce().await;
+        rig.operator.watch(job.id(), Watch::OutputPast(5)).await?;
+        rig.probe().await;
         assert_eq!(rig.status(job.id()).await?, Status::Running);
         let ended = rig.finish(&job, Outcome::completed()).await?;
         assert_eq!(ended.status, Status::Completed);

@@ -1,14 +1,12 @@
 //! The checks before a job starts, and its id.
 
-use std::pin::pin;
-
-use futures_util::FutureExt;
 use jobs::testing::ManualJob;
-use jobs::{AgentId, Error, JobKind, JobSpec, Outcome, Starter, Status};
+use jobs::{AgentId, Error, JobKind, JobSpec, Outcome, Starter, Status, Watch};
 
-use crate::Limits;
 use crate::backend::LIMITS;
-use crate::rig::{Done, Rig, SLOTS, is_pending, quiesce, race, refused, unowned};
+use crate::rig::{Done, Rig, SLOTS, refused, unowned};
+use crate::waiting::race;
+use crate::{Limits, drop_at};
 
 pub(crate) async fn a_new_job_is_running_as_its_spec_describes(rig: Rig) -> Done {
     let spec = JobSpec::new(JobKind::SUBAGENT, "résumé\n2").owned_by(&rig.owner).output_limit(99);
@@ -65,9 +63,8 @@ pub(crate) async fn needs_the_live_instance_and_not_a_stranger_or_namesake(rig: 
 }
 
 pub(crate) async fn an_owner_being_disposed_starts_nothing(rig: Rig) -> Done {
-    let _slow_to_stop = rig.start().await?;
-    let mut disposal = pin!(rig.jobs.dispose_owner(&rig.owner));
-    assert!(is_pending(&mut disposal).await);
+    let slow_to_stop = rig.start().await?;
+    rig.until_stopping(rig.jobs.dispose_owner(&rig.owner), &slow_to_stop).await;
     refused!(rig.start().await, Error::OwnerNotLive(_));
     Ok(())
 }
@@ -136,7 +133,7 @@ pub(crate) async fn a_refusal_spends_no_id_runs_queues_and_preempts_nothing(rig:
 }
 
 pub(crate) async fn a_starter_that_fails_or_panics_spends_only_its_id(rig: Rig) -> Done {
-    let (events, _subscription) = rig.subscribe(None);
+    let (events, _subscription) = rig.subscribe(Some(rig.owner.scope()));
     let fails = Starter::new(|job| {
         job.update_progress("trying");
         Err("no such program".into())
@@ -145,9 +142,9 @@ pub(crate) async fn a_starter_that_fails_or_panics_spends_only_its_id(rig: Rig) 
         let message = refused!(rig.jobs.start(rig.spec(), starter).await, Error::StartFailed(_));
         assert!(message.contains("no such program"), "{message}");
     }
-    assert_eq!(rig.announced().await, []);
+    rig.assert_announced(&[]).await;
     assert_eq!(rig.operator.list().await?, []);
-    assert_eq!(*events.0.lock(), []);
+    assert_eq!(events.all(), []);
     assert_eq!(rig.fill(|| rig.spec()).await?[0].id().number, 3);
     Ok(())
 }
@@ -161,8 +158,10 @@ pub(crate) async fn racing_starts_never_exceed_the_limit(rig: Rig) -> Done {
         let mut numbers = Vec::from_iter(started.iter().map(|job| job.id().number as usize));
         numbers.sort_unstable();
         assert_eq!(numbers, Vec::from_iter(round * SLOTS + 1..=(round + 1) * SLOTS));
-        drop(started);
-        quiesce().await;
+        for job in started {
+            job.finish(Outcome::completed());
+            rig.operator.watch(job.id(), Watch::Ending).await?;
+        }
     }
     Ok(())
 }
@@ -172,11 +171,20 @@ pub(crate) async fn a_dropped_start_leaves_no_work_outside_the_registry(rig: Rig
     drop(rig.jobs.start(rig.spec(), starter));
     assert!(never_polled.await.is_err(), "the starter ran");
 
-    let (starter, polled_once) = ManualJob::starter();
-    rig.jobs.start(rig.spec(), starter).now_or_never();
-    let began = polled_once.await.ok();
-    quiesce().await;
-    let at_work = began.iter().filter(|job| job.cancellations().is_empty());
-    assert_eq!(rig.listed(rig.caller()).await?, Vec::from_iter(at_work.map(|job| job.id())));
+    for index in 0.. {
+        let (starter, began) = ManualJob::starter();
+        let is_last = drop_at(index, rig.jobs.start(rig.spec(), starter)).await.is_some();
+        if let Ok(job) = began.await {
+            rig.probe().await;
+            if job.cancellations().is_empty() {
+                assert_eq!(rig.listed(rig.caller()).await?.last(), Some(&job.id()));
+                rig.finish(&job, Outcome::completed()).await?;
+            }
+        }
+        if is_last {
+            break;
+        }
+    }
+    rig.fill(|| rig.spec()).await?;
     Ok(())
 }
