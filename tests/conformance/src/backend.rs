@@ -11,15 +11,17 @@ use jobs::{JobOperator, JobRegistry, Outcome, Reclaim, Reclaimer, Starter};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Jobs that one owner can have `running` or `stopping`. Zero must be refused.
+    /// Live background jobs, with which an owner can start no other. Zero must be refused.
     pub max_concurrent_jobs_per_owner: usize,
+    /// The same for all of an owner's live jobs.
+    pub max_live_jobs_per_owner: usize,
     /// How long a job can be `stopping`.
     pub stop_deadline_ms: u64,
     /// The latest output that each job keeps in memory.
     pub retain_bytes: usize,
     /// Older output of one job that is kept on disk.
     pub spill_bytes_per_job: u64,
-    /// Older output of all jobs that is kept on disk.
+    /// Older output of all jobs that is kept on disk. With zero, none need be.
     pub spill_bytes_total: u64,
     /// Finished jobs that one owner keeps.
     pub max_finished_jobs_per_owner: usize,
@@ -29,6 +31,7 @@ pub struct Limits {
 
 pub(crate) const LIMITS: Limits = Limits {
     max_concurrent_jobs_per_owner: 3,
+    max_live_jobs_per_owner: 6,
     // Out of reach, except in the rules that are about it.
     stop_deadline_ms: 3_600_000,
     retain_bytes: 4 << 10,

@@ -5,11 +5,13 @@ use std::net::Ipv4Addr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 use std::{fmt, io};
 
 use jobs::{
-    Agent, AgentId, Caller, Chunk, Controller, Error, Guard, JobId, JobOperator, JobRegistry,
-    JobSpec, JobView, Kill, Listener, Listing, Result, Scope, Seen, Starter, Watch, async_trait,
+    Agent, AgentId, Alert, Caller, Chunk, Controller, Error, Facts, Guard, JobId, JobOperator,
+    JobRegistry, JobSpec, JobView, Kill, Listener, Listing, Result, Scope, Seen, Starter, Vitals,
+    Watch, async_trait,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -151,16 +153,16 @@ impl<T: JobRegistry + ?Sized> JobRegistry for Distant<T> {
         &self,
         caller: Caller<'_>,
         id: JobId,
-        min_silence: std::time::Duration,
-    ) -> Result<Option<jobs::Vitals>> {
+        min_silence: Duration,
+    ) -> Result<Option<Vitals>> {
         self.link.carry(self.backend.vitals(caller, id, min_silence)).await
     }
 
-    async fn set_facts(&self, caller: Caller<'_>, id: JobId, facts: jobs::Facts) -> Result<()> {
+    async fn set_facts(&self, caller: Caller<'_>, id: JobId, facts: Facts) -> Result<()> {
         self.link.carry(self.backend.set_facts(caller, id, facts)).await
     }
 
-    async fn alert(&self, caller: Caller<'_>, id: JobId, alert: jobs::Alert) -> Result<()> {
+    async fn alert(&self, caller: Caller<'_>, id: JobId, alert: Alert) -> Result<()> {
         self.link.carry(self.backend.alert(caller, id, alert)).await
     }
 
@@ -219,11 +221,7 @@ impl<T: JobOperator + ?Sized> JobOperator for Distant<T> {
         self.link.carry(self.backend.watch(id, until)).await
     }
 
-    async fn vitals(
-        &self,
-        id: JobId,
-        min_silence: std::time::Duration,
-    ) -> Result<Option<jobs::Vitals>> {
+    async fn vitals(&self, id: JobId, min_silence: Duration) -> Result<Option<Vitals>> {
         self.link.carry(self.backend.vitals(id, min_silence)).await
     }
 

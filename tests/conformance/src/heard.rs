@@ -55,6 +55,14 @@ pub(crate) struct Announcement {
 pub(crate) type Announcements = Heard<Announcement>;
 
 impl Announcements {
+    /// Waits for an alert that includes `why`.
+    pub(crate) async fn alert_of(&self, id: JobId, why: &str) -> Announcement {
+        let says = |job: &JobView| job.alert.as_ref().is_some_and(|alert| alert.contains(why));
+        let is_it = |heard: &&Announcement| heard.job.id == id && says(&heard.job);
+        let expected = format!("the alert {why:?} of {id}");
+        self.until(&expected, |heard| heard.iter().rfind(is_it).cloned()).await
+    }
+
     pub(crate) async fn ending_of(&self, id: JobId) -> Announcement {
         let is_it = |heard: &&Announcement| heard.job.id == id && heard.job.status.is_finished();
         let expected = format!("the announcement of {id}");

@@ -22,6 +22,7 @@ pub(crate) type Done<T = ()> = Result<T, BoxError>;
 pub(crate) type Factory = Rc<dyn Fn(Limits) -> LocalBoxFuture<'static, Done<Backend>>>;
 
 pub(crate) const SLOTS: usize = LIMITS.max_concurrent_jobs_per_owner;
+pub(crate) const MAX_LIVE: usize = LIMITS.max_live_jobs_per_owner;
 pub(crate) const STOP_DEADLINE: Duration = Duration::from_millis(50);
 pub(crate) const FOREVER: Duration = Duration::MAX;
 
@@ -75,7 +76,12 @@ impl Rig {
     /// A fresh rig whose stop deadline is [`STOP_DEADLINE`].
     pub(crate) async fn with_short_deadline(self) -> Done<Self> {
         let stop_deadline_ms = STOP_DEADLINE.as_millis().try_into()?;
-        Self::new(self.factory, Limits { stop_deadline_ms, ..LIMITS }).await
+        self.with(Limits { stop_deadline_ms, ..LIMITS }).await
+    }
+
+    /// A fresh rig with other limits.
+    pub(crate) async fn with(self, limits: Limits) -> Done<Self> {
+        Self::new(self.factory, limits).await
     }
 
     /// Runs another owner's job from its start to its removal. What the backend had left to do

@@ -9,6 +9,7 @@ use jobs_local::Config;
 fn config(limits: Limits) -> Config {
     let mut config = Config::default();
     config.max_concurrent_jobs_per_owner = limits.max_concurrent_jobs_per_owner;
+    config.max_live_jobs_per_owner = limits.max_live_jobs_per_owner;
     config.stop_deadline_ms = limits.stop_deadline_ms;
     config.retain_bytes = limits.retain_bytes;
     config.spill_bytes_per_job = limits.spill_bytes_per_job;

@@ -1,11 +1,13 @@
 //! Who can see and touch a job.
 
-use jobs::{AgentId, Caller, Error, JobId, Outcome, Seen, Status, Watch};
+use std::time::Duration;
+
+use jobs::{AgentId, Caller, Error, Facts, JobId, Outcome, Seen, Status, Watch};
 
 use crate::rig::{Done, FOREVER, Rig, ids, refused, unowned};
 
 /// The error of each method that names a job.
-async fn refusals(rig: &Rig, caller: Caller<'_>, id: JobId) -> [Option<Error>; 10] {
+async fn refusals(rig: &Rig, caller: Caller<'_>, id: JobId) -> [Option<Error>; 13] {
     let jobs = &rig.jobs;
     [
         jobs.get(caller, id).await.err(),
@@ -13,6 +15,9 @@ async fn refusals(rig: &Rig, caller: Caller<'_>, id: JobId) -> [Option<Error>; 1
         jobs.read_at(caller, id, 0, 1).await.err(),
         jobs.watch(caller, id, Watch::Ending).await.err(),
         jobs.wait(caller, id, FOREVER).await.err(),
+        jobs.vitals(caller, id, Duration::ZERO).await.err(),
+        jobs.set_facts(caller, id, Facts::default()).await.err(),
+        jobs.alert(caller, id, "look".into()).await.err(),
         jobs.claim(caller, id).await.err(),
         jobs.acknowledge(caller, id, Seen::ENDING).await.err(),
         jobs.promote(caller, id).await.err(),

@@ -1,9 +1,9 @@
-//! A job's slot passes to its successor.
+//! What a job leaves running passes to a follow-on job.
 
 use jobs::testing::ManualJob;
-use jobs::{Change, Error, JobKind, JobSpec, Outcome, Starter, Status};
+use jobs::{Change, Error, JobKind, JobSpec, Outcome, Placement, Starter, Status};
 
-use crate::rig::{Done, Rig, refused, unowned};
+use crate::rig::{Done, MAX_LIVE, Rig, refused, unowned};
 use crate::waiting::call_back;
 
 fn exited() -> Outcome {
@@ -30,17 +30,15 @@ pub(crate) async fn settles_the_job_and_names_a_successor_of_the_same_owner(rig:
     Ok(())
 }
 
-pub(crate) async fn works_at_the_limit_and_never_frees_the_slot(rig: Rig) -> Done {
-    let (full, jobs, spec) = (rig.fill(|| rig.spec()).await?, rig.jobs.clone(), rig.spec());
-    let (manual, successor) = ManualJob::starter();
-    let starter = Starter::new(move |job| {
-        refused!(call_back(ManualJob::start(&*jobs, spec)), Error::LimitReached(_));
-        manual.run(job)
-    });
-    full[0].hand_over(exited(), unowned(), starter)?;
-    refused!(rig.start().await, Error::LimitReached(_));
-    rig.finish(&successor.await?, Outcome::completed()).await?;
+pub(crate) async fn a_follow_on_job_is_listed_and_takes_no_slot(rig: Rig) -> Done {
+    let full = rig.fill(|| rig.spec()).await?;
+    let successor = succeed(&full[0]).await?;
     let _in_the_freed_slot = rig.start().await?;
+    rig.jobs.promote(rig.caller(), successor.id()).await?;
+    let live = rig.jobs.list(rig.caller(), 0).await?.jobs;
+    let listed = live.iter().find(|job| job.id == successor.id());
+    assert_eq!(listed.map(|job| job.placement), Some(Placement::FollowOn));
+    rig.finish(&successor, Outcome::completed()).await?;
     refused!(rig.start().await, Error::LimitReached(_));
     Ok(())
 }
@@ -58,7 +56,7 @@ pub(crate) async fn a_successor_that_cannot_start_changes_nothing(rig: Rig) -> D
     Ok(())
 }
 
-pub(crate) async fn only_a_running_job_has_a_slot_to_give(rig: Rig) -> Done {
+pub(crate) async fn only_a_running_job_can_hand_over(rig: Rig) -> Done {
     let job = rig.start().await?;
     rig.jobs.kill(rig.caller(), job.id(), None).await?;
     refused!(succeed(&job).await, Error::NotRunning(_));
@@ -88,14 +86,15 @@ pub(crate) async fn disposal_ends_the_successor(rig: Rig) -> Done {
     Ok(())
 }
 
-pub(crate) async fn a_foreground_job_needs_a_free_slot_for_its_successor(rig: Rig) -> Done {
-    let full = rig.fill(|| rig.spec()).await?;
-    let job = rig.start_as(rig.spec().in_foreground()).await?;
-    refused!(succeed(&job).await, Error::LimitReached(_));
-    rig.finish(&full[0], Outcome::completed()).await?;
-    let successor = succeed(&job).await?;
-    refused!(rig.start().await, Error::LimitReached(_));
+pub(crate) async fn no_limit_refuses_it_but_the_successor_counts_as_live(rig: Rig) -> Done {
+    let mut live = rig.fill(|| rig.spec()).await?;
+    while live.len() < MAX_LIVE {
+        live.push(rig.start_as(rig.spec().in_foreground()).await?);
+    }
+    let successor = succeed(&live[MAX_LIVE - 1]).await?;
+    refused!(rig.start_as(rig.spec().in_foreground()).await, Error::TooManyLive(_));
     rig.finish(&successor, Outcome::completed()).await?;
-    rig.assert_announced(&[full[0].id(), successor.id()]).await;
+    rig.assert_announced(&[successor.id()]).await;
+    rig.start_as(rig.spec().in_foreground()).await?;
     Ok(())
 }

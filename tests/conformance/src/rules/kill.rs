@@ -60,7 +60,16 @@ pub(crate) async fn the_ending_records_who_asked_and_why(rig: Rig) -> Done {
     rig.operator.kill(operated.id(), Some("too hot")).await?;
     let outcome = Outcome::killed().with_detail("signal 15");
     assert_detail(&rig.finish(&own, outcome).await?, &["signal 15", "owner", "wrong branch"]);
-    assert_detail(&rig.finish(&operated, Outcome::completed()).await?, &["operator", "too hot"]);
+    assert_detail(&rig.finish(&operated, Outcome::killed()).await?, &["operator", "too hot"]);
+    Ok(())
+}
+
+pub(crate) async fn a_job_that_finished_before_it_landed_is_completed_and_told(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    rig.jobs.kill(rig.caller(), job.id(), Some("enough")).await?;
+    let ended = rig.finish(&job, Outcome::completed().with_detail("exit code: 3")).await?;
+    assert_eq!((ended.status, ended.detail.as_deref()), (Status::Completed, Some("exit code: 3")));
+    assert!(rig.notice(job.id()).await.receipt.report());
     Ok(())
 }
 

@@ -19,6 +19,8 @@ macro_rules! with_rules {
                 the_limit_error_states_the_limit_and_what_to_do
                 a_stopping_job_holds_its_slot_until_it_ends
                 each_owner_has_its_own_slots_and_unowned_jobs_share_theirs
+                the_limit_of_live_jobs_refuses_before_anything_runs
+                the_limit_of_live_jobs_is_never_below_that_of_slots
                 a_limit_below_one_is_a_load_error
                 a_refusal_spends_no_id_runs_queues_and_preempts_nothing
                 a_starter_that_fails_or_panics_spends_only_its_id
@@ -35,6 +37,7 @@ macro_rules! with_rules {
             }
             settlement {
                 commits_the_status_detail_and_finish_time
+                an_ending_that_was_found_late_keeps_its_own_time
                 the_first_ending_wins
                 releases_every_waiter
                 commits_then_tells_listeners_and_the_controller_last
@@ -53,8 +56,9 @@ macro_rules! with_rules {
                 an_ending_is_announced_once_to_the_owning_instance
                 an_unowned_ending_is_announced_to_nobody
                 only_the_first_telling_counts
+                a_listing_names_the_untold_endings_that_it_shows
                 the_owners_kill_reports_the_ending_to_come
-                the_owners_kill_of_a_finished_job_reports_it
+                the_owners_kill_of_a_finished_job_leaves_its_notice
                 a_killed_job_that_fails_is_announced_after_all
                 a_terminal_read_reports_and_a_live_one_does_not
                 a_wait_that_returns_the_ending_reports_it
@@ -72,6 +76,7 @@ macro_rules! with_rules {
                 a_cancel_that_fails_changes_nothing
                 a_cancel_that_panics_has_failed
                 the_ending_records_who_asked_and_why
+                a_job_that_finished_before_it_landed_is_completed_and_told
                 an_ending_during_the_cancel_hook_counts_as_that_of_the_kill
                 a_second_kill_keeps_the_first_cause_and_deadline
                 a_job_still_stopping_at_the_deadline_fails_and_is_announced
@@ -117,6 +122,7 @@ macro_rules! with_rules {
                 writes_during_the_starter_are_kept
                 writes_after_settlement_are_dropped
                 skipped_bytes_are_a_gap
+                a_skip_costs_no_unread_output_where_nothing_can_spill
             }
             sources {
                 are_drained_as_data_arrives
@@ -128,19 +134,53 @@ macro_rules! with_rules {
             }
             hand_over {
                 settles_the_job_and_names_a_successor_of_the_same_owner
-                works_at_the_limit_and_never_frees_the_slot
+                a_follow_on_job_is_listed_and_takes_no_slot
                 a_successor_that_cannot_start_changes_nothing
-                only_a_running_job_has_a_slot_to_give
+                only_a_running_job_can_hand_over
                 a_racing_kill_passes_to_the_successor
                 disposal_ends_the_successor
-                a_foreground_job_needs_a_free_slot_for_its_successor
+                no_limit_refuses_it_but_the_successor_counts_as_live
             }
             foreground {
                 takes_no_slot_has_no_row_and_sends_no_notice
                 promotion_takes_one_slot_and_brings_a_row_and_a_notice
-                promotion_at_the_limit_changes_nothing
-                a_finished_job_is_not_promoted
-                disposal_ends_it
+                promotion_succeeds_at_the_limit_and_holds_a_slot_past_it
+                promoting_a_finished_job_lists_it_with_no_slot_or_notice
+                the_latest_keep_their_records_apart_from_the_history
+                one_that_is_not_shown_yet_outlasts_those_that_are
+                disposal_ends_the_live_ones_and_removes_the_kept_ones
+            }
+            alerts {
+                go_to_the_nearest_controller_with_the_live_job
+                are_told_once_and_leave_the_ending_untold
+                one_that_was_told_can_be_raised_again
+                one_that_is_pending_is_not_announced_again
+                a_topic_is_replaced_and_others_are_joined_under_a_new_receipt
+                withdrawing_a_topic_leaves_the_others
+                a_read_withdraws_one_and_a_look_does_not
+                a_read_withdraws_none_that_it_did_not_show
+                a_read_withdraws_none_for_output_that_came_after_it
+                one_for_output_is_told_once_while_that_is_unread
+                one_for_output_lasts_until_the_cursor_passes_it
+                the_ending_replaces_one_and_later_ones_are_dropped
+                a_kill_or_disposal_withdraws_one
+                one_raised_by_the_starter_comes_once_the_job_exists
+                a_foreground_jobs_waits_for_its_promotion
+                one_that_finds_no_controller_awaits_the_next
+                an_unowned_jobs_is_announced_to_nobody
+                wake_a_watch_for_them_and_no_other
+            }
+            facts {
+                those_of_the_spec_are_there_from_the_first_event
+                a_later_one_replaces_its_own_type_only
+                one_can_be_removed
+                those_of_the_outcome_join_them_in_one_step_with_the_ending
+                none_changes_after_the_ending
+            }
+            vitals {
+                are_the_producers_answer_for_as_long_as_the_job_is_live
+                a_job_with_no_hook_or_a_broken_one_has_none
+                a_slow_measurement_holds_up_nothing
             }
             registrations {
                 a_scoped_controller_serves_only_owners_under_it

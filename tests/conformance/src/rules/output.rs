@@ -5,6 +5,8 @@ use std::pin::pin;
 use futures_util::TryStreamExt;
 use jobs::{JobRegistryExt, Offsets, Outcome, Seen, Starter, Watch};
 
+use crate::Limits;
+use crate::backend::LIMITS;
 use crate::rig::{Done, Rig};
 use crate::waiting::race;
 
@@ -165,5 +167,18 @@ pub(crate) async fn skipped_bytes_are_a_gap(rig: Rig) -> Done {
     assert_eq!((&*chunk.bytes, chunk.later_gaps), (&b"before "[..], 1000));
     let reading = rig.jobs.read(rig.caller(), job.id()).await?;
     assert_eq!((&*reading.text, reading.gap), ("before after", 1000));
+    Ok(())
+}
+
+pub(crate) async fn a_skip_costs_no_unread_output_where_nothing_can_spill(rig: Rig) -> Done {
+    let rig = rig.with(Limits { spill_bytes_total: 0, ..LIMITS }).await?;
+    let job = rig.start().await?;
+    for word in ["one ", "two "] {
+        job.append(word);
+        job.skip(1000);
+    }
+    job.append("three");
+    let reading = rig.jobs.read(rig.caller(), job.id()).await?;
+    assert_eq!((&*reading.text, reading.gap), ("one two three", 2000));
     Ok(())
 }

@@ -38,21 +38,31 @@ pub(crate) async fn only_the_first_telling_counts(rig: Rig) -> Done {
     Ok(())
 }
 
-pub(crate) async fn the_owners_kill_reports_the_ending_to_come(rig: Rig) -> Done {
-    for outcome in [Outcome::killed(), Outcome::completed()] {
-        let job = rig.start().await?;
-        rig.jobs.kill(rig.caller(), job.id(), None).await?;
-        rig.finish(&job, outcome).await?;
+pub(crate) async fn a_listing_names_the_untold_endings_that_it_shows(rig: Rig) -> Done {
+    let mut ended = Vec::new();
+    for _ in 0..3 {
+        ended.push(rig.run(rig.spec(), "").await?);
     }
-    rig.assert_announced(&[]).await;
+    rig.read(ended[1]).await?;
+    assert_eq!(rig.jobs.list(rig.caller(), 3).await?.untold, [ended[0], ended[2]]);
+    assert_eq!(rig.jobs.list(rig.caller(), 2).await?.untold, [ended[2]]);
     Ok(())
 }
 
-pub(crate) async fn the_owners_kill_of_a_finished_job_reports_it(rig: Rig) -> Done {
+pub(crate) async fn the_owners_kill_reports_the_ending_to_come(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    rig.jobs.kill(rig.caller(), job.id(), None).await?;
+    rig.finish(&job, Outcome::killed()).await?;
+    rig.assert_announced(&[]).await;
+    assert_eq!(rig.jobs.list(rig.caller(), 1).await?.untold, []);
+    Ok(())
+}
+
+pub(crate) async fn the_owners_kill_of_a_finished_job_leaves_its_notice(rig: Rig) -> Done {
     let id = rig.run(rig.spec(), "").await?;
     let notice = rig.notice(id).await;
     assert_eq!(rig.jobs.kill(rig.caller(), id, None).await?, Kill::AlreadyFinished);
-    assert!(notice.receipt.is_reported());
+    assert!(notice.receipt.report());
     Ok(())
 }
 

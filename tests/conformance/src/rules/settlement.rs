@@ -25,6 +25,15 @@ pub(crate) async fn commits_the_status_detail_and_finish_time(rig: Rig) -> Done 
     Ok(())
 }
 
+pub(crate) async fn an_ending_that_was_found_late_keeps_its_own_time(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    let at_ms = rig.operator.get(job.id()).await?.started_at_ms;
+    tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+    let ended = rig.finish(&job, Outcome::completed().ended_at_ms(at_ms)).await?;
+    assert_eq!(ended.finished_at_ms, Some(at_ms));
+    Ok(())
+}
+
 pub(crate) async fn the_first_ending_wins(rig: Rig) -> Done {
     let rig = rig.with_short_deadline().await?;
     let job = rig.start().await?;
@@ -185,7 +194,7 @@ pub(crate) async fn a_panicking_controller_is_contained(rig: Rig) -> Done {
     let claim = rig.jobs.claim(rig.caller(), job.id()).await?;
     rig.finish(&job, Outcome::completed()).await?;
     drop(claim);
-    assert!(!rig.jobs.list(rig.caller(), 1).await?.untold.is_empty());
+    assert_eq!(rig.jobs.list(rig.caller(), 1).await?.untold, [job.id()]);
     drop(attachment);
     rig.notice(rig.run(rig.spec(), "").await?).await;
     Ok(())

@@ -4,7 +4,7 @@ use jobs::testing::ManualJob;
 use jobs::{AgentId, Error, JobKind, JobSpec, Outcome, Starter, Status, Watch};
 
 use crate::backend::LIMITS;
-use crate::rig::{Done, Rig, SLOTS, refused, unowned};
+use crate::rig::{Done, MAX_LIVE, Rig, SLOTS, refused, unowned};
 use crate::waiting::race;
 use crate::{Limits, drop_at};
 
@@ -107,6 +107,31 @@ pub(crate) async fn each_owner_has_its_own_slots_and_unowned_jobs_share_theirs(r
     let _theirs = rig.fill(|| unowned().owned_by(&other)).await?;
     let of_another_kind = JobSpec::new(JobKind::SUBAGENT, "work");
     refused!(rig.start_as(of_another_kind).await, Error::LimitReached(_));
+    Ok(())
+}
+
+pub(crate) async fn the_limit_of_live_jobs_refuses_before_anything_runs(rig: Rig) -> Done {
+    let mut live = Vec::new();
+    for _ in 0..MAX_LIVE {
+        live.push(rig.start_as(rig.spec().in_foreground()).await?);
+    }
+    rig.jobs.kill(rig.caller(), live[0].id(), None).await?;
+    for spec in [rig.spec(), rig.spec().in_foreground()] {
+        let (starter, ran) = ManualJob::starter();
+        refused!(rig.jobs.start(spec, starter).await, Error::TooManyLive(MAX_LIVE));
+        assert!(ran.await.is_err(), "the starter ran");
+    }
+    assert_eq!(rig.start_as(unowned()).await?.id().number, MAX_LIVE as u64 + 1);
+    rig.finish(&live[0], Outcome::killed()).await?;
+    rig.start().await?;
+    Ok(())
+}
+
+pub(crate) async fn the_limit_of_live_jobs_is_never_below_that_of_slots(rig: Rig) -> Done {
+    let rig = rig.with(Limits { max_live_jobs_per_owner: 1, ..LIMITS }).await?;
+    let _full = rig.fill(|| rig.spec()).await?;
+    refused!(rig.start().await, Error::LimitReached(_));
+    refused!(rig.start_as(rig.spec().in_foreground()).await, Error::TooManyLive(SLOTS));
     Ok(())
 }
 
