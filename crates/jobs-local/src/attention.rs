@@ -58,8 +58,9 @@ impl Attention {
 
     /// The owner has read up to `cursor`, and was shown `shown`.
     pub(crate) fn read(&mut self, cursor: u64, shown: Option<&Arc<str>>) {
+        // The same words may since have been raised for later output, so there the cursor decides.
         if shown == self.pending() {
-            self.report(self.round);
+            self.reasons.retain(|reason| reason.alert.output_at.is_some());
         }
         self.reasons.retain(|reason| !is_read(&reason.alert, cursor));
         self.refresh();
