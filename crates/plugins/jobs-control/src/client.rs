@@ -2,10 +2,12 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use futures_util::{TryFutureExt, stream};
 use jobs::{
-    Chunk, ChunkStream, Error, JobId, JobOperator, JobView, Kill, Result, Watch, async_trait,
+    Chunk, ChunkStream, Error, JobId, JobOperator, JobView, Kill, Result, Vitals, Watch,
+    async_trait,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -105,15 +107,14 @@ impl JobOperator for RemoteHost {
     }
 
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
-        let output_past = match until {
-            Watch::Ending | Watch::Alert => None,
-            Watch::OutputPast(offset) => Some(offset),
-        };
-        self.fetch(Request::Watch { id, output_past }).await
+        self.fetch(Request::Watch { id, until }).await
+    }
+
+    async fn vitals(&self, id: JobId, min_silence: Duration) -> Result<Option<Vitals>> {
+        self.fetch(Request::Vitals { id, min_silence }).await
     }
 
     async fn kill(&self, id: JobId, reason: Option<&str>) -> Result<Kill> {
-        let was_live = self.fetch(Request::Kill { id, reason: reason.map(str::to_owned) }).await?;
-        Ok(if was_live { Kill::Requested } else { Kill::AlreadyFinished })
+        self.fetch(Request::Kill { id, reason: reason.map(str::to_owned) }).await
     }
 }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
-use crate::wire::{ChunkHead, MAX_CHUNK_BYTES, Refusal};
+use crate::wire::{MAX_CHUNK_BYTES, Refusal};
 
 /// A conversation between a host and a client, in messages of any serde type.
 ///
@@ -61,15 +61,16 @@ impl Link {
 
     /// `None` follows a job's last chunk.
     pub(crate) async fn receive_chunk(&mut self) -> Result<Option<Chunk>> {
-        let Some(ChunkHead { gap, offset, len, later_gaps }) = self.receive().await? else {
+        let Some((mut chunk, len)) = self.receive::<Option<(Chunk, usize)>>().await? else {
             return Ok(None);
         };
+        let Chunk { gap, offset, .. } = chunk;
         if len > MAX_CHUNK_BYTES || gap > offset || offset.checked_add(len as u64).is_none() {
             return Err(Error::Backend("the host sent output that cannot exist".into()));
         }
-        let mut bytes = vec![0; len];
-        self.stream.read_exact(&mut bytes).await.map_err(explain)?;
-        Ok(Some(Chunk { gap, offset, bytes, later_gaps }))
+        chunk.bytes = vec![0; len];
+        self.stream.read_exact(&mut chunk.bytes).await.map_err(explain)?;
+        Ok(Some(chunk))
     }
 
     /// Does `work`, unless the other end leaves or speaks first.
@@ -92,8 +93,9 @@ pub(crate) fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
     line(&Ok::<_, Refusal>(message))
 }
 
-pub(crate) fn encode_chunk(Chunk { gap, offset, bytes, later_gaps }: Chunk) -> Result<Vec<u8>> {
-    Ok([encode(&ChunkHead { gap, offset, len: bytes.len(), later_gaps })?, bytes].concat())
+pub(crate) fn encode_chunk(mut chunk: Chunk) -> Result<Vec<u8>> {
+    let bytes = std::mem::take(&mut chunk.bytes);
+    Ok([encode(&(chunk, bytes.len()))?, bytes].concat())
 }
 
 /// Worded for the client, since a host has nobody to tell that its client has left.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
-use jobs::{Error, JobId, JobOperator, JobView, Kill, Result, Watch};
+use jobs::{Error, JobId, JobOperator, JobView, Result};
 use parking_lot::Mutex;
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
@@ -88,14 +88,15 @@ impl Server {
                 *place = self.places.enter_as_observer()?;
                 return self.follow(id, offset, link).await;
             }
-            Request::Watch { id, output_past } => {
+            Request::Watch { id, until } => {
                 *place = self.places.enter_as_observer()?;
-                let until = output_past.map_or(Watch::Ending, Watch::OutputPast);
                 encode(&link.unless_left(jobs.watch(id, until)).await??)
             }
             Request::Kill { id, reason } => {
-                let kill = link.unless_left(jobs.kill(id, reason.as_deref())).await??;
-                encode(&(kill == Kill::Requested))
+                encode(&link.unless_left(jobs.kill(id, reason.as_deref())).await??)
+            }
+            Request::Vitals { id, min_silence } => {
+                encode(&link.unless_left(jobs.vitals(id, min_silence)).await??)
             }
             Request::Topic { .. } => Err(unreadable("a topic has a handler of its own")),
         };

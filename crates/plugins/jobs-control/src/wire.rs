@@ -3,7 +3,9 @@
 //! A connection carries one [`Request`] and what answers it, each as a line of JSON. Hanging up
 //! withdraws the request. Every later line is a `Result<_, Refusal>`.
 
-use jobs::{Error, JobId};
+use std::time::Duration;
+
+use jobs::{Error, JobId, Watch};
 use serde::{Deserialize, Serialize};
 
 /// The most that a host reads as one line.
@@ -23,24 +25,18 @@ pub(crate) enum Request {
     List,
     /// `JobView`
     Get { id: JobId },
-    /// `Some(`[`ChunkHead`]`)`, and then the bytes.
+    /// `Some((Chunk, usize))`: the chunk without its bytes, and how many of them follow, raw.
     Read { id: JobId, offset: u64, max_bytes: usize },
     /// The same for each chunk, and `None` after the last.
     Follow { id: JobId, offset: u64 },
-    /// `JobView`, once the job has ended or has output past the offset.
-    Watch { id: JobId, output_past: Option<u64> },
-    /// `bool`: whether the job was still live.
+    /// `JobView`
+    Watch { id: JobId, until: Watch },
+    /// `Option<Vitals>`
+    Vitals { id: JobId, min_silence: Duration },
+    /// `Kill`
     Kill { id: JobId, reason: Option<String> },
     /// Whatever the topic's handler sends.
     Topic { name: String, body: serde_json::Value },
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct ChunkHead {
-    pub(crate) gap: u64,
-    pub(crate) offset: u64,
-    pub(crate) len: usize,
-    pub(crate) later_gaps: u64,
 }
 
 /// The errors that an operator tells apart keep their kind.
