@@ -8,12 +8,12 @@ use clap::{CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 use tracing::level_filters::LevelFilter;
 
-use crate::{operator, stdout};
+use crate::{operator, setup, stdout};
 
 const EXAMPLES: &str = "\
 Examples:
   jobhost run 'cargo build' 'npm test'   Run two commands side by side
-  claude mcp add jobs -- jobhost mcp     Give an MCP agent the tools
+  jobhost setup claude                   Give Claude Code the tools
   jobhost top                            Watch the jobs of all your agents
   jobhost tail -f bash-1                 Follow one of them
 
@@ -26,7 +26,7 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
 
-    /// A TOML file of settings
+    /// A TOML file of settings, in place of ~/.config/jobhost/config.toml
     #[arg(long, global = true, help_heading = "Global options", value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) config: Option<PathBuf>,
 
@@ -82,6 +82,19 @@ pub(crate) enum Command {
     /// Tell `jobhost mcp` about its client's turns; run this from the client's hooks
     #[command(subcommand)]
     Hook(crate::wake::hook::Hook),
+    /// Give an agent the tools, and let jobs wake it
+    ///
+    /// This adds the server and the hooks to the agent's settings for your user, keeps all else in
+    /// those files, and prints what it changed. It is safe to run again, as after an upgrade.
+    Setup {
+        /// The agent
+        client: setup::Client,
+        /// Take the server and the hooks out again
+        #[arg(long)]
+        remove: bool,
+    },
+    /// Say whether waking and the sandbox work for each agent and running host, and if not, why
+    Doctor,
     /// Print a completion script for a shell
     ///
     /// For bash, put `source <(jobhost completions bash)` in ~/.bashrc.
@@ -89,6 +102,17 @@ pub(crate) enum Command {
         /// The shell that will load it
         shell: Shell,
     },
+}
+
+impl Command {
+    /// The others must work whatever is in the config file: to kill a job, or to find the fault.
+    pub(crate) fn has_settings(&self) -> bool {
+        match self {
+            Self::Setup { remove, .. } => !remove,
+            Self::Doctor | Self::Operator(_) | Self::Hook(_) | Self::Completions { .. } => false,
+            _ => true,
+        }
+    }
 }
 
 impl Cli {

@@ -11,6 +11,7 @@ mod remote;
 mod run;
 mod session;
 mod settings;
+mod setup;
 mod signals;
 mod stdout;
 mod wake;
@@ -34,7 +35,11 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
-    let mut settings = cli.config.as_deref().map(Settings::load).transpose()?.unwrap_or_default();
+    let config = cli.config.as_deref();
+    let mut settings = match cli.command.has_settings() {
+        true => Settings::load(config)?,
+        false => Settings::default(),
+    };
     // One thread: a call is then answered with no hand-off, and the work is in other processes anyway.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
@@ -47,6 +52,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
             }
             Command::End { name } => session::end(&name, settings).await,
             Command::Operator(command) => operator::run(command).await,
+            Command::Setup { client, remove } => setup::setup(client, remove, config),
+            Command::Doctor => setup::doctor(config).await,
             Command::Completions { shell } => cli::print_completions(shell),
         }
     });

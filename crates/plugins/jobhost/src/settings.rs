@@ -1,6 +1,6 @@
 //! The config file: one flat table, whose keys belong to several crates.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
@@ -10,6 +10,8 @@ use toml::de::{DeTable, Deserializer};
 
 #[derive(Debug, Default)]
 pub(crate) struct Settings {
+    /// Where they were read from, if anywhere.
+    pub(crate) file: Option<PathBuf>,
     pub(crate) registry: jobs_local::Config,
     pub(crate) durable: jobs_durable::Config,
     pub(crate) tools: tool_jobs::Config,
@@ -21,14 +23,28 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn load(path: &Path) -> Result<Self> {
-        let load = || Self::parse(&std::fs::read_to_string(path)?);
+    /// Like the state directory, this goes by the home directory alone.
+    pub(crate) fn default_file() -> Option<PathBuf> {
+        Some(std::env::home_dir()?.join(".config/jobhost/config.toml"))
+    }
+
+    /// Reads the `chosen` file, or else the default one if that is there.
+    pub(crate) fn load(chosen: Option<&Path>) -> Result<Self> {
+        let default = || Self::default_file().filter(|path| path.symlink_metadata().is_ok());
+        let Some(path) = chosen.map(Path::to_owned).or_else(default) else {
+            return Ok(Self::default());
+        };
+        let load = || {
+            let settings = Self::parse(&std::fs::read_to_string(&path)?)?;
+            anyhow::Ok(Self { file: Some(std::path::absolute(&path)?), ..settings })
+        };
         load().with_context(|| format!("config file {}", path.display()))
     }
 
     fn parse(text: &str) -> Result<Self> {
         let mut file = File { text, table: DeTable::parse(text)?, known: Vec::new() };
         let settings = Self {
+            file: None,
             registry: file.part(validate_registry)?,
             durable: file.part(jobs_durable::Config::validate)?,
             tools: file.part(tool_jobs::Config::validate)?,

@@ -45,6 +45,18 @@ fn a_wrong_setting_is_named_with_its_file_and_line_and_nothing_runs() {
 }
 
 #[test]
+fn the_default_config_file_is_read_by_hosts_unless_another_is_given() {
+    let scratch = Scratch::new();
+    fs::create_dir_all(scratch.path(".config/jobhost")).unwrap();
+    scratch.write(".config/jobhost/config.toml", "retain_byte = 5\n");
+    scratch.write("other.toml", "");
+    let complaint = scratch.cli(&["run", "true"]).failure();
+    assert!(complaint.contains(".config/jobhost/config.toml: line 1"), "{complaint}");
+    scratch.cli(&["run", "--config", "other.toml", "true"]).success();
+    scratch.cli(&["ls"]).success();
+}
+
+#[test]
 fn logs_tell_of_jobs_and_never_hold_what_the_model_sent() {
     let scratch = Scratch::new();
     let log = File::create(scratch.path("log")).unwrap();

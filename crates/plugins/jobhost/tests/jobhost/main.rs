@@ -8,6 +8,7 @@ mod mcp;
 mod operator;
 mod run;
 mod session;
+mod setup;
 mod subagent;
 mod support;
 #[cfg(feature = "temporal")]

@@ -1,0 +1,140 @@
+//! `jobhost doctor`
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use console::style;
+use serde_json::Value;
+use tool_jobs::Delivery;
+
+use super::client::Client;
+use super::document::Document;
+use super::hooks;
+use super::server::{Server, WAKE_FLAG};
+use crate::settings::Settings;
+use crate::stdout;
+
+/// Findings under headings. Each says what works, or why it does not.
+#[derive(Default)]
+struct Report {
+    text: String,
+    has_problem: bool,
+}
+
+impl Report {
+    fn heading(&mut self, heading: &str) {
+        self.text += &format!("{}\n", style(heading).bold());
+    }
+
+    fn finding(&mut self, subject: &str, finding: Result<String>) {
+        self.has_problem |= finding.is_err();
+        let (mark, text) = match finding {
+            Ok(text) => (style("ok  ").green(), text),
+            Err(error) => (style("FAIL").red(), format!("{error:#}")),
+        };
+        self.text +=
+            &format!("  {mark}  {subject:8}  {}\n", text.trim_end().replace('\n', "\n        "));
+    }
+
+    fn aside(&mut self, text: &str) {
+        self.text += &format!("  {}\n", style(text).dim());
+    }
+}
+
+pub(crate) async fn doctor(config: Option<&Path>) -> Result<ExitCode> {
+    let mut report = Report::default();
+    report.heading(concat!("jobhost ", env!("CARGO_PKG_VERSION")));
+    report.finding("settings", Settings::load(config).map(|settings| source_of(&settings)));
+    let state_dir = jobs_control::state_dir();
+    report.finding("state", state_dir.map(|dir| dir.display().to_string()).map_err(Into::into));
+    for client in Client::ALL {
+        report.heading(client.title());
+        if let Err(error) = examine_client(client, &mut report) {
+            report.finding("settings", Err(error));
+        }
+    }
+    stdout::print(report.text)?;
+    Ok(ExitCode::from(u8::from(report.has_problem)))
+}
+
+fn source_of(settings: &Settings) -> String {
+    settings.file.as_ref().map_or("the defaults".into(), |file| file.display().to_string())
+}
+
+fn examine_client(client: Client, report: &mut Report) -> Result<()> {
+    let Some(server) = Server::find(client, &Document::open(client.servers_file()?)?)? else {
+        report.aside(&format!("not set up for this user; {}", remedy(client)));
+        return Ok(());
+    };
+    report.finding("server", check_server(client, &server));
+    let settings = Settings::load(server.option("--config").as_deref().map(Path::new))?;
+    let hooks_file = Document::open(client.hooks_file()?)?;
+    report.finding("waking", check_waking(client, &server, &settings, &hooks_file));
+    Ok(())
+}
+
+fn remedy(client: Client) -> String {
+    format!("run `jobhost setup {}`", client.command())
+}
+
+fn check_server(client: Client, server: &Server) -> Result<String> {
+    ensure!(server.0["enabled"] != false, "its entry has enabled = false");
+    check_program(server.command(), &remedy(client))?;
+    Ok(server.command().into())
+}
+
+fn check_program(program: &str, remedy: &str) -> Result<()> {
+    ensure!(which::which(program).is_ok(), "there is no program {program}; {remedy}");
+    Ok(())
+}
+
+fn check_waking(
+    client: Client,
+    server: &Server,
+    settings: &Settings,
+    file: &Document,
+) -> Result<String> {
+    if settings.tools.completion_delivery == Delivery::Quiet {
+        return Ok(format!("off, as completion_delivery is \"quiet\" in {}", source_of(settings)));
+    }
+    let (found, remedy, path) = (hooks::find(&file.value), remedy(client), file.path.display());
+    let missing = hooks::needed_by(client)
+        .iter()
+        .filter(|hook| !found.iter().any(|found| found.serves_as(hook)))
+        .map(|hook| format!("{} ({})", hook.event, hook.args));
+    let missing = Vec::from_iter(missing).join(", ");
+    found.iter().try_for_each(|hook| check_program(&hook.program, &remedy))?;
+    ensure!(missing.is_empty(), "{path} lacks the hooks {missing}; {remedy}");
+    match client {
+        Client::Claude => {
+            ensure!(file.value["disableAllHooks"] != true, "{path} has disableAllHooks");
+            Ok("through hooks".into())
+        }
+        Client::Codex => {
+            ensure!(file.value["features"]["hooks"] != false, "{path} turns features.hooks off");
+            let configured = || settings.wake.wake_command.first().cloned();
+            let Some(program) = server.option(WAKE_FLAG).or_else(configured) else {
+                bail!("the server has no wake command; {remedy}");
+            };
+            check_program(&program, "the wake command needs it on the PATH")?;
+            ensure!(
+                found.iter().all(|hook| is_trusted(hook, &file.value)),
+                "Codex has not been told to trust the hooks; start it, and accept them"
+            );
+            Ok(format!("through hooks and `{program}`"))
+        }
+    }
+}
+
+/// Codex records its trust under `FILE:event_name:GROUP:INDEX`.
+fn is_trusted(hook: &hooks::Found, file: &Value) -> bool {
+    let (group, at) = hook.position;
+    let end = format!(".toml:{}:{group}:{at}", hook.event.to_lowercase());
+    let mut records = file["hooks"]["state"].as_object().into_iter().flatten();
+    records.any(|(key, record)| {
+        key.replace('_', "").ends_with(&end)
+            && record["trusted_hash"].is_string()
+            && record["enabled"] != false
+    })
+}
