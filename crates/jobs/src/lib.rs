@@ -66,7 +66,7 @@ pub use guard::Guard;
 pub use handle::{JobHandle, JobSink};
 pub use id::JobId;
 pub use kind::JobKind;
-pub use notice::{Controller, Notice, Receipt};
+pub use notice::{Controller, Notice, NoticeKind, Receipt};
 pub use operator::JobOperator;
 pub use outcome::{Ending, Outcome};
 pub use producer::{CancelHook, Hooks, JobSpec, Source, Starter, VitalsHook};

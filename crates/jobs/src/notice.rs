@@ -32,11 +32,25 @@ pub trait Receipt: Send + Sync + 'static {
 pub struct Notice {
     /// The job that it is about.
     pub job: JobId,
+    /// What sort of news it is. It starts as an ending.
+    pub kind: NoticeKind,
     /// What to tell the model.
     pub text: String,
     /// The wake budget that applies to this notice. With zero, it never opens a turn.
     pub max_consecutive_wakes: u32,
     receipt: Arc<dyn Receipt>,
+}
+
+/// See [`Notice::kind`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NoticeKind {
+    /// A job has ended.
+    Ending,
+    /// A live job needs attention. Its budget is one short, which keeps the last wake for an ending.
+    Alert,
+    /// A job has ended that nobody waits for, so this is never a reason to wake the owner.
+    Aside,
 }
 
 impl Notice {
@@ -47,7 +61,7 @@ impl Notice {
         max_consecutive_wakes: u32,
         receipt: Arc<dyn Receipt>,
     ) -> Self {
-        Self { job, text, max_consecutive_wakes, receipt }
+        Self { job, kind: NoticeKind::Ending, text, max_consecutive_wakes, receipt }
     }
 
     /// Whether the owner has learned of this since the notice was made, or it no longer holds.

@@ -1,56 +1,31 @@
-//! Schemas that cost a model few tokens, and arguments as models really send them.
+//! Arguments as models really send them.
 
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
-use schemars::{JsonSchema, Schema};
+use schemars::Schema;
 use serde_json::{Map, Value as Json};
 
-use crate::text;
-
-pub(crate) fn schema_for<T: JsonSchema>() -> Map<String, Json> {
-    let settings = SchemaSettings::draft2020_12()
-        .with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true))
-        .with_transform(RecursiveTransform(simplify));
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
-    let mut root = std::mem::take(schema.ensure_object());
-    root.retain(|key, _| key != "description");
-    root.entry("properties").or_insert_with(|| Map::new().into());
-    root
-}
-
-/// Some model APIs refuse lists of types and Rust's number formats, and none needs them.
-fn simplify(schema: &mut Schema) {
-    let Some(schema) = schema.as_object_mut() else { return };
-    schema.retain(|key, _| !matches!(key.as_str(), "title" | "format" | "default"));
-    if let Some(Json::Array(types)) = schema.get("type")
-        && let [only, null] = types.as_slice()
-        && null == "null"
-    {
-        schema["type"] = only.clone();
-    }
-    if let Some(Json::String(description)) = schema.get_mut("description") {
-        *description = description.replace('\n', " ");
-    }
-}
+use crate::{schema, text};
 
 pub(crate) struct Parameters(Vec<Parameter>);
 
 struct Parameter {
     name: String,
     json_type: String,
+    /// The type of an array's items.
+    item_type: String,
     minimum: Option<f64>,
     is_required: bool,
 }
 
 impl Parameters {
-    pub(crate) fn of(schema: &Map<String, Json>) -> Self {
-        let required = schema.get("required").and_then(Json::as_array);
-        let properties = schema.get("properties").and_then(Json::as_object).into_iter().flatten();
+    pub(crate) fn of(schema: &Schema) -> Self {
+        let Some(object) = schema.as_object() else { return Self(Vec::new()) };
+        let properties = object.get("properties").and_then(Json::as_object).into_iter().flatten();
         let parameters = properties.map(|(name, property)| Parameter {
             name: name.clone(),
-            json_type: property["type"].as_str().unwrap_or_default().to_owned(),
+            json_type: schema::type_of(property).unwrap_or_default().to_owned(),
+            item_type: schema::type_of(&property["items"]).unwrap_or_default().to_owned(),
             minimum: property["minimum"].as_f64(),
-            is_required: required.is_some_and(|names| names.iter().any(|other| other == name)),
+            is_required: schema::is_required(object, name),
         });
         Self(parameters.collect())
     }
@@ -89,29 +64,59 @@ impl Parameters {
 
 impl Parameter {
     fn repair(&self, value: &mut Json) -> Result<(), String> {
-        let (repaired, expected) = match (self.json_type.as_str(), &*value) {
-            (_, Json::Null) => return Ok(()),
-            (_, Json::String(text)) if text.is_empty() && !self.is_required => {
-                (Some(Json::Null), "")
-            }
-            ("string", Json::String(_)) | ("boolean", Json::Bool(_)) => return Ok(()),
-            ("string", Json::Number(_) | Json::Bool(_)) => (Some(value.to_string().into()), ""),
-            ("string", _) => (None, "a string"),
-            ("boolean", _) => (boolean(value).map(Json::from), "true or false"),
-            ("integer", _) => (number(value).and_then(whole), "a whole number"),
-            ("number", _) => (number(value), "a number"),
-            _ => return Ok(()),
-        };
-        *value = repaired.ok_or_else(|| {
-            format!("{} must be {expected}, not {}", self.name, text::cut(&value.to_string(), 80))
-        })?;
+        let name = &self.name;
+        if !self.is_required && value.as_str() == Some("") {
+            *value = Json::Null;
+        }
+        if value.is_null() {
+            return Ok(());
+        }
+        if self.json_type == "array" {
+            return self.repair_list(value);
+        }
+        convert(value, &self.json_type)
+            .map_err(|expected| format!("{name} must be {expected}, not {}", quoted(value)))?;
         match self.minimum.zip(value.as_f64()) {
             Some((minimum, given)) if given < minimum => {
-                Err(format!("{} must be at least {minimum}, not {value}", self.name))
+                Err(format!("{name} must be at least {minimum}, not {value}"))
             }
             _ => Ok(()),
         }
     }
+
+    /// A list also comes as its JSON in a string, or as its only item.
+    fn repair_list(&self, value: &mut Json) -> Result<(), String> {
+        let mut items = match value.take() {
+            Json::Array(items) => items,
+            Json::String(text) => serde_json::from_str(&text).unwrap_or_else(|_| vec![text.into()]),
+            only => vec![only],
+        };
+        for item in &mut items {
+            convert(item, &self.item_type).map_err(|expected| {
+                format!("each of {} must be {expected}, not {}", self.name, quoted(item))
+            })?;
+        }
+        *value = items.into();
+        Ok(())
+    }
+}
+
+/// Gives `value` this type, or leaves it and says what was expected.
+fn convert(value: &mut Json, json_type: &str) -> Result<(), &'static str> {
+    *value = match (json_type, &*value) {
+        ("string", Json::String(_)) | ("boolean", Json::Bool(_)) => return Ok(()),
+        ("string", Json::Number(_) | Json::Bool(_)) => value.to_string().into(),
+        ("string", _) => return Err("a string"),
+        ("boolean", _) => boolean(value).ok_or("true or false")?.into(),
+        ("integer", _) => number(value).and_then(whole).ok_or("a whole number")?,
+        ("number", _) => number(value).ok_or("a number")?,
+        _ => return Ok(()),
+    };
+    Ok(())
+}
+
+fn quoted(value: &Json) -> String {
+    text::cut(&value.to_string(), 80).into_owned()
 }
 
 fn boolean(value: &Json) -> Option<bool> {

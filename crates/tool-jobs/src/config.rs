@@ -40,6 +40,14 @@ impl Default for Config {
 }
 
 impl Config {
+    /// The turns that notices can open in a row.
+    pub(crate) fn wake_budget(&self) -> u32 {
+        match self.completion_delivery {
+            Delivery::Wakeup => self.max_consecutive_wakes,
+            Delivery::Quiet => 0,
+        }
+    }
+
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<()> {
         let (wait, cap) = (self.wait_timeout_ms, self.max_wait_timeout_ms);

@@ -17,12 +17,16 @@ pub struct Reply {
     pub value: Value,
     /// Why the call was refused or failed, if it was.
     pub error: Option<CallError>,
+    /// The call did nothing but start a job in the background, so the text holds only its id.
+    pub is_plain_start: bool,
+    /// The call asked for alerts, which an idle model gets only if something can wake it.
+    pub sets_watch: bool,
 }
 
 impl Reply {
     /// A successful result.
     pub fn new(text: impl Into<String>, value: Value) -> Self {
-        Self { text: text.into(), value, error: None }
+        Self { text: text.into(), value, error: None, is_plain_start: false, sets_watch: false }
     }
 
     /// A successful result that is only text.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jobs::{AgentId, BoxError, Caller, Extensions, JobRegistry, JobView};
+use jobs::{AgentId, BoxError, Caller, Extensions, JobId, JobRegistry, JobView, Seen};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -141,8 +141,24 @@ impl<'a> Context<'a> {
     pub fn timeout(self, requested_ms: Option<u64>) -> Duration {
         let config = self.tools.config();
         let ms = requested_ms.unwrap_or(config.wait_timeout_ms).min(config.max_wait_timeout_ms);
+        self.within_client_limit(Duration::from_millis(ms))
+    }
+
+    pub(crate) fn within_client_limit(self, wait: Duration) -> Duration {
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        Duration::from_millis(ms).min(left.unwrap_or(Duration::MAX))
+        wait.min(left.unwrap_or(Duration::MAX))
+    }
+
+    /// Records what the reply shows of a job, as [`JobRegistry::acknowledge`] does. It never waits,
+    /// so a tool that awaits nothing after it loses nothing by being dropped, on any backend.
+    pub fn acknowledge(self, id: JobId, seen: Seen) -> jobs::Result<bool> {
+        let (jobs, agent, watches) =
+            (Arc::clone(self.jobs()), self.agent.clone(), Arc::clone(&self.tools.watches));
+        self.tools.ledger.enter(id, seen.clone(), async move {
+            let is_recorded = jobs.acknowledge(agent.caller(), id, seen).await;
+            watches.was_read(id);
+            is_recorded
+        })
     }
 
     /// The most bytes of a reply that the client shows whole.

@@ -6,32 +6,20 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use jobs::{AgentId, Guard, JobId, JobRegistry, Result, Scope};
+use jobs::{AgentId, Extensions, Guard, JobId, JobRegistry, Result, Scope};
 use serde_json::Value as Json;
 
-use crate::arguments::{self, Parameters};
+use crate::arguments::Parameters;
 use crate::controller::Notifier;
-use crate::{CallError, CallOptions, Config, Context, Definition, Reply, Tool, Value, text, tools};
+use crate::ledger::Ledger;
+use crate::watch::Watches;
+use crate::{
+    CallError, CallOptions, Config, Context, Definition, PromptSection, Reply, Tool, Value, prompt,
+    schema, text, tools,
+};
 
 /// An error can quote what the model sent, which can be of any size.
 const MAX_ERROR_BYTES: usize = 2000;
-
-const PROMPT: &str = "\
-Run builds, servers and other long work as background jobs, and carry on with something else. \
-You are told once when each job ends, so do not poll or sleep: if you have nothing else to do, \
-end your turn or wait with job_output. Read a job's output before you rely on its result. \
-Stop jobs that you no longer need with job_kill.";
-
-/// A part of the system prompt.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PromptSection {
-    /// Identifies it among the harness's other sections.
-    pub name: String,
-    /// Sections go in rising order.
-    pub order: i32,
-    /// The text for the model.
-    pub text: String,
-}
 
 /// The tools and prompt sections that a model gets, attached to a registry as its controller.
 ///
@@ -43,13 +31,18 @@ pub struct Toolbox {
     config: Config,
     tools: Vec<Arc<Entry>>,
     prompt: Vec<PromptSection>,
-    _controller: Arc<Guard>,
+    is_strict: bool,
+    extensions: Extensions,
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) watches: Arc<Watches>,
+    _registrations: Vec<Arc<Guard>>,
 }
 
+#[derive(Clone)]
 struct Entry {
     definition: Definition,
-    parameters: Parameters,
-    tool: Box<dyn ErasedTool>,
+    parameters: Arc<Parameters>,
+    tool: Arc<dyn ErasedTool>,
 }
 
 trait ErasedTool: Send + Sync {
@@ -79,29 +72,70 @@ impl Toolbox {
 
     fn mount(jobs: Arc<dyn JobRegistry>, scope: Option<Scope>, config: Config) -> Result<Self> {
         config.validate()?;
-        let guard = Arc::new(jobs.attach_controller(scope, Arc::new(Notifier::new(&config))));
-        let mut toolbox =
-            Self { jobs, config, tools: Vec::new(), prompt: Vec::new(), _controller: guard };
+        let (ledger, watches) = (Arc::<Ledger>::default(), Watches::new(Arc::clone(&jobs)));
+        let listener = jobs.subscribe(scope, watches.listener());
+        let controller = jobs.attach_controller(scope, Notifier::new(&config, &ledger));
+        let mut toolbox = Self {
+            prompt: vec![prompt::section(&config)],
+            jobs,
+            config,
+            tools: Vec::new(),
+            is_strict: false,
+            extensions: Extensions::default(),
+            ledger,
+            watches,
+            _registrations: vec![listener.into(), controller.into()],
+        };
         toolbox.add(tools::JobOutput).add(tools::JobList).add(tools::JobKill);
-        toolbox.add_prompt(PromptSection {
-            name: "tool:jobs".into(),
-            order: 106,
-            text: PROMPT.into(),
-        });
         Ok(toolbox)
+    }
+
+    /// The same tools with other settings, which apply to the owners under `scope` for as long as
+    /// the result lives. This is how a subagent gets a wake budget of its own.
+    pub fn within(&self, scope: Scope, config: Config) -> Result<Self> {
+        config.validate()?;
+        let mut toolbox = self.clone();
+        let notifier = Notifier::new(&config, &self.ledger);
+        toolbox._registrations.push(self.jobs.attach_controller(Some(scope), notifier).into());
+        let (ours, theirs) = (prompt::section(&self.config), prompt::section(&config));
+        if self.prompt.contains(&ours) {
+            toolbox.add_prompt(theirs);
+        }
+        Ok(Self { config, ..toolbox })
     }
 
     /// Adds a tool, in place of any that has its name.
     pub fn add<T: Tool>(&mut self, tool: T) -> &mut Self {
+        let derived = schema::derive::<T::Args>();
+        let parameters = Arc::new(Parameters::of(&derived));
+        let offer = schema::offer(derived);
         let definition = Definition {
             name: tool.name().to_owned(),
             description: tool.description(),
-            parameters: arguments::schema_for::<T::Args>(),
+            parameters: if self.is_strict { schema::require_all(offer) } else { offer },
             effect: T::EFFECT,
         };
-        let parameters = Parameters::of(&definition.parameters);
         self.tools.retain(|entry| entry.definition.name != definition.name);
-        self.tools.push(Arc::new(Entry { definition, parameters, tool: Box::new(tool) }));
+        self.tools.push(Arc::new(Entry { definition, parameters, tool: Arc::new(tool) }));
+        self
+    }
+
+    /// Lists every argument as required, in these tools and in those added later. OpenAI's strict
+    /// function calling demands it, and Anthropic's allows only 24 optional ones in a request.
+    /// A model leaves an option out with `null`, `""`, `[]` or `false`.
+    pub fn require_all_arguments(&mut self) -> &mut Self {
+        self.is_strict = true;
+        for entry in &mut self.tools {
+            let offer = &mut Arc::make_mut(entry).definition.parameters;
+            *offer = schema::require_all(std::mem::take(offer));
+        }
+        self
+    }
+
+    /// Gives these extensions to every [`call`](Self::call), which brings none of its own. So what
+    /// binds an agent, such as a sandbox policy, also binds its subagents.
+    pub fn inherit(&mut self, extensions: Extensions) -> &mut Self {
+        self.extensions = extensions;
         self
     }
 
@@ -142,7 +176,8 @@ impl Toolbox {
     ///
     /// Cancel safe: a dropped call to a job tool has consumed no output and no notice.
     pub async fn call(&self, agent: &AgentId, name: &str, args: Json) -> Reply {
-        self.call_with(agent, name, args, &CallOptions::default()).await
+        let options = CallOptions { extensions: self.extensions.clone(), ..CallOptions::default() };
+        self.call_with(agent, name, args, &options).await
     }
 
     /// As [`call`](Self::call), for a client with limits of its own.
@@ -154,6 +189,7 @@ impl Toolbox {
         options: &CallOptions,
     ) -> Reply {
         let cx = Context::new(agent, self, options);
+        self.ledger.catch_up().await;
         let subject = args["job_id"].as_str().and_then(|id| id.trim().parse().ok());
         match AssertUnwindSafe(self.dispatch(cx, name, args)).catch_unwind().await {
             Ok(Ok(reply)) => reply,
@@ -183,7 +219,7 @@ async fn refusal(cx: Context<'_>, subject: Option<JobId>, error: CallError) -> R
     let limit = job.map_or(cx.max_reply_bytes(), |job| cx.output_limit(&job));
     let limit = limit.unwrap_or(usize::MAX).min(MAX_ERROR_BYTES);
     let text = text::cut(&error.to_string(), limit).into_owned();
-    Reply { text, value: Value::Error, error: Some(error) }
+    Reply { error: Some(error), ..Reply::new(text, Value::Error) }
 }
 
 impl fmt::Debug for Toolbox {

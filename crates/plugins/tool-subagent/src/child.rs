@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use jobs::{
-    BoxError, CancellationToken, Change, Ending, JobHandle, JobView, Outcome, Starter, Status,
-    Watch,
+    BoxError, CancellationToken, Change, Ending, JobHandle, JobView, Outcome, Placement, Starter,
+    Status, Watch,
 };
 use tool_jobs::{Context, Delivery, Inbox, Input, PromptSection, Renderer};
 
-use crate::{Answer, Child, Conversation, depth};
+use crate::{Answer, Child, Config, Conversation, depth};
 
 const PROMPT: &str = "\
 You are working on a task for another agent, which cannot answer questions and gets only your last \
@@ -22,12 +22,19 @@ pub(crate) fn starter(
     cx: Context<'_>,
     conversation: Box<dyn Conversation>,
     prompt: String,
-    max_idle: Duration,
+    config: &Config,
 ) -> Starter {
     let (parent, mut tools) = (cx.agent.clone(), cx.tools.clone());
     tools.add_prompt(PromptSection { name: "subagent".into(), order: 107, text: PROMPT.into() });
+    tools.inherit(cx.extensions().clone());
+    let max_idle = Duration::from_millis(config.subagent_idle_ms);
+    // Quiet delivery spares a person's turns, and a child can only wait by being woken.
+    let mut settings = tools.config().clone();
+    settings.completion_delivery = Delivery::Wakeup;
+    settings.max_consecutive_wakes = config.subagent_max_wakes;
     Starter::task(move |job, cancel| async move {
         let id = depth::child_of(&parent, job.id());
+        let tools = tools.within(id.scope(), settings)?;
         let child = Child { inbox: Inbox::new(&id), id, tools };
         let _owner = child.tools.jobs().register_owner(child.inbox.clone()).await?;
         child.inbox.send(prompt);
@@ -89,10 +96,7 @@ impl Life<'_> {
         let cause = tokio::select! {
             biased;
             inputs = self.child.inbox.next_turn() => return Ok(Some(inputs)),
-            () = self.child.inbox.stalled() => match self.child.tools.config().completion_delivery {
-                Delivery::Wakeup => "its wake budget was spent".to_owned(),
-                Delivery::Quiet => "quiet delivery could not wake it".to_owned(),
-            },
+            () = self.child.inbox.stalled() => "its wake budget was spent".to_owned(),
             over = self.jobs_are_over() => return Ok(over.map(|()| None)?),
             () = tokio::time::sleep(self.max_idle) => {
                 format!("it stayed idle for {} ms", self.max_idle.as_millis())
@@ -103,13 +107,16 @@ impl Life<'_> {
     }
 
     /// Waits until the child has no live job, and no ending that it has yet to hear of. The inbox
-    /// cannot tell, because a job that the child has killed ends with no notice.
+    /// cannot tell, because a job that the child has killed ends with no notice. What its commands
+    /// left running holds up nothing.
     async fn jobs_are_over(&self) -> jobs::Result<()> {
         let (jobs, id) = (self.child.tools.jobs(), &self.child.id);
         loop {
             let listing = jobs.list(id.caller(), usize::MAX).await?;
-            let is_own_and_live = |job: &&JobView| job.owner.is_some() && !job.status.is_finished();
-            match listing.jobs.iter().find(is_own_and_live) {
+            let is_own =
+                |job: &&JobView| job.owner.is_some() && job.placement != Placement::FollowOn;
+            let mut own = listing.jobs.iter().filter(is_own);
+            match own.clone().find(|job| !job.status.is_finished()) {
                 Some(live) => {
                     self.job.update_progress(format!("waiting for its job {}", live.id));
                     match jobs.watch(id.caller(), live.id, Watch::Ending).await {
@@ -118,7 +125,9 @@ impl Life<'_> {
                     }
                 }
                 // Its notice is on the way to the inbox.
-                None if !listing.untold.is_empty() => std::future::pending().await,
+                None if own.any(|job| listing.untold.contains(&job.id)) => {
+                    std::future::pending().await
+                }
                 None => return Ok(()),
             }
         }

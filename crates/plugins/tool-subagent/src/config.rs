@@ -10,16 +10,22 @@ use serde::{Deserialize, Serialize};
 pub struct Config {
     /// How long a child may stay idle while it has live jobs. Default 600,000.
     pub subagent_idle_ms: u64,
+    /// How often a child's own jobs can wake it. Nobody refills this budget. Default 50.
+    pub subagent_max_wakes: u32,
     /// A headless agent's program and arguments. By default there is none.
     pub agent_command: Vec<String>,
-    /// Variables that this program gets even if they look like credentials. A last `*` matches any
-    /// ending.
+    /// Variables that this program gets even if they look like credentials. A `*` matches any text.
     pub agent_pass_env: Vec<String>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { subagent_idle_ms: 600_000, agent_command: Vec::new(), agent_pass_env: Vec::new() }
+        Self {
+            subagent_idle_ms: 600_000,
+            subagent_max_wakes: 50,
+            agent_command: Vec::new(),
+            agent_pass_env: Vec::new(),
+        }
     }
 }
 
@@ -28,6 +34,8 @@ impl Config {
     pub fn validate(&self) -> Result<()> {
         let problem = if self.subagent_idle_ms == 0 {
             "subagent_idle_ms must be at least 1"
+        } else if self.subagent_max_wakes == 0 {
+            "subagent_max_wakes must be at least 1"
         } else if self.agent_command.first().is_some_and(|program| program.trim().is_empty()) {
             "agent_command must start with a program"
         } else {

@@ -31,7 +31,8 @@ pub(crate) fn of(agent: &AgentId) -> usize {
 /// The agent that does `job` for `parent`: within its scopes, and one deeper.
 pub(crate) fn child_of(parent: &AgentId, job: JobId) -> AgentId {
     let scopes = [parent.scopes(), &[*DELEGATED]].concat();
-    AgentId::within(format!("{}/{job}", parent.session()), &scopes)
+    let delegator = AgentId::within(parent.session().clone(), &scopes);
+    delegator.child(format!("{}/{job}", parent.session()))
 }
 
 /// MCP clients strip their servers' environment, but still have the variable in their own.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jobs::{AgentId, BoxError, async_trait};
+use jobs::{AgentId, BoxError, Extensions, async_trait};
 use tool_jobs::{Inbox, Input, Toolbox};
 
 /// Supplies the agents to which tasks are delegated.
@@ -48,6 +48,8 @@ pub struct Task<'a> {
     pub prompt: &'a str,
     /// The depth that the child will have, from 1 to [`MAX_DEPTH`](crate::MAX_DEPTH).
     pub depth: usize,
+    /// What the harness passed along with the call, such as a sandbox policy.
+    pub extensions: &'a Extensions,
 }
 
 /// One subagent's work on one task.
@@ -72,7 +74,8 @@ pub struct Child {
     pub id: AgentId,
     /// Take [`Inbox::next_step`] before each further model request within a turn.
     pub inbox: Arc<Inbox>,
-    /// Its parent's tools, with a prompt section on being a subagent.
+    /// Its parent's tools, with a prompt section on being a subagent, and with the extensions of
+    /// the call that started it.
     pub tools: Toolbox,
 }
 

@@ -1,7 +1,6 @@
 //! From a model's call to a job.
 
 use std::fmt;
-use std::time::Duration;
 
 use jobs::{BoxError, JobKind, JobSpec};
 use schemars::JsonSchema;
@@ -18,7 +17,7 @@ const OUTPUT_LIMIT_BYTES: usize = 30_000;
 /// The `subagent` tool.
 pub struct Subagent {
     provider: Box<dyn Provider>,
-    max_idle: Duration,
+    config: Config,
 }
 
 /// The arguments of the `subagent` tool.
@@ -37,8 +36,7 @@ impl Subagent {
     /// A tool that delegates to the agents of `provider`. Fails if a setting is out of range.
     pub fn new(provider: impl Provider, config: &Config) -> jobs::Result<Self> {
         config.validate()?;
-        let max_idle = Duration::from_millis(config.subagent_idle_ms);
-        Ok(Self { provider: Box::new(provider), max_idle })
+        Ok(Self { provider: Box::new(provider), config: config.clone() })
     }
 }
 
@@ -73,13 +71,14 @@ impl Tool for Subagent {
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
         let depth = depth::of(cx.agent).saturating_add(1);
-        let task = Task { parent: cx.agent, prompt: &args.prompt, depth };
+        let task =
+            Task { parent: cx.agent, prompt: &args.prompt, depth, extensions: cx.extensions() };
         let label = text::one_line(&args.description, MAX_LABEL_BYTES);
         check(task, &label)?;
         let conversation = self.provider.prepare(task).await?;
 
         let spec = JobSpec::new(JobKind::SUBAGENT, label).output_limit(OUTPUT_LIMIT_BYTES);
-        let starter = child::starter(cx, conversation, args.prompt, self.max_idle);
+        let starter = child::starter(cx, conversation, args.prompt, &self.config);
         Ok(if args.run_in_background {
             cx.run_in_background(spec, starter).await?
         } else {
@@ -91,6 +90,6 @@ impl Tool for Subagent {
 
 impl fmt::Debug for Subagent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Subagent").field("max_idle", &self.max_idle).finish_non_exhaustive()
+        f.debug_struct("Subagent").field("config", &self.config).finish_non_exhaustive()
     }
 }

@@ -146,7 +146,7 @@ pub(crate) async fn read(
         } else {
             Seen::output(range.clone())
         };
-        if (range.is_empty() && !ending) || cx.jobs().acknowledge(cx.caller(), id, seen).await? {
+        if (range.is_empty() && !ending) || cx.acknowledge(id, seen)? {
             let placeholder = if let Footer::Status(_) = footer { "(no new output)" } else { "" };
             let text = footer.below(&job, or_placeholder(body.text, placeholder));
             let is_abridged = body.is_abridged;

@@ -1,8 +1,9 @@
 //! `job_kill`
 
-use jobs::{BoxError, Kill};
+use jobs::{BoxError, JobView, Kill, Seen, Status, Watch};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use crate::{Context, Effect, Reply, Tool, Value, text};
 
@@ -13,8 +14,10 @@ pub(crate) struct JobKill;
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
     job_id: String,
-    /// Why, for the job's final status.
     reason: Option<String>,
+    /// Block until it has ended, as before a restart.
+    #[serde(default)]
+    wait: bool,
 }
 
 impl Tool for JobKill {
@@ -30,20 +33,39 @@ impl Tool for JobKill {
     }
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
-        let id = args.job_id.trim().parse()?;
+        let (jobs, caller, id) = (cx.jobs(), cx.caller(), args.job_id.trim().parse()?);
         let reason = args.reason.as_ref().map(|reason| text::one_line(reason, MAX_REASON_BYTES));
-        let result = cx.jobs().kill(cx.caller(), id, reason.as_deref()).await?;
-        let job = cx.jobs().get(cx.caller(), id).await?;
-        let limit = text::limit(&job);
-        let line = match result {
-            Kill::Requested => format!("requested cancellation of job {id}"),
-            Kill::AlreadyFinished => {
-                let start = format!("job {id} had already finished ");
-                let status = text::status(&job, None, limit.saturating_sub(start.len()));
-                let fits = start.len() + status.len() <= limit;
-                if fits { start + &status } else { format!("job {id} {status}") }
-            }
+        let _claim = jobs.claim(caller, id).await?;
+        let result = jobs.kill(caller, id, reason.as_deref()).await?;
+        if args.wait {
+            // The backend's stop deadline ends this wait, unless the client's comes first.
+            let ending = jobs.watch(caller, id, Watch::Ending);
+            timeout(cx.timeout(Some(u64::MAX)), ending).await.ok().transpose()?;
+        }
+        let job = jobs.get(caller, id).await?;
+        let limit = cx.output_limit(&job).unwrap_or(usize::MAX);
+        let line = match (result, job.status) {
+            (Kill::AlreadyFinished, _) => with_status(&job, "had already finished", limit),
+            (_, Status::Completed) => with_status(&job, "finished before the kill landed", limit),
+            (_, Status::Failed) => with_status(&job, "ended", limit),
+            (_, Status::Killed) if args.wait => with_status(&job, "ended", limit),
+            _ if args.wait => with_status(&job, "has not ended yet", limit),
+            _ => format!("requested cancellation of job {id}"),
         };
-        Ok(Reply::new(text::cut(&line, limit).into_owned(), Value::Kill { job, result }))
+        if job.status.is_finished() {
+            cx.acknowledge(id, Seen::ENDING)?;
+        }
+        Ok(Reply::new(text::cut(&line, limit), Value::Kill { job, result }))
+    }
+}
+
+/// The words give way to the status under a small limit.
+fn with_status(job: &JobView, words: &str, limit: usize) -> String {
+    let start = format!("job {} {words} ", job.id);
+    let status = text::status(job, None, limit.saturating_sub(start.len()));
+    if start.len() + status.len() <= limit {
+        start + &status
+    } else {
+        format!("job {} {status}", job.id)
     }
 }

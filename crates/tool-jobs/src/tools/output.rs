@@ -77,7 +77,7 @@ impl Tool for JobOutput {
 }
 
 /// The match, if one came, and the remark for the status line.
-async fn await_match(
+pub(crate) async fn await_match(
     cx: Context<'_>,
     id: JobId,
     mut search: Search,

@@ -1,37 +1,19 @@
 //! A ready [`Agent`], which a harness's loop drives.
 
+mod outlook;
+mod state;
+
 use std::pin::pin;
 use std::sync::Arc;
 
-use jobs::{Activity, Agent, AgentId, Lane, Notice};
+use jobs::{Agent, AgentId, JobId, Lane, Notice};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-/// Something for the model to see in its next step.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// What a person said.
-    Human(String),
-    /// A job's ending.
-    Notice(Notice),
-}
-
-impl Input {
-    /// The text to put in the model's context.
-    pub fn text(&self) -> &str {
-        match self {
-            Self::Human(text) => text,
-            Self::Notice(notice) => &notice.text,
-        }
-    }
-
-    fn as_notice(&self) -> Option<&Notice> {
-        match self {
-            Self::Human(_) => None,
-            Self::Notice(notice) => Some(notice),
-        }
-    }
-}
+pub use self::outlook::Outlook;
+pub use self::state::Input;
+use self::state::State;
+use crate::Config;
 
 /// One agent's queue of human input and notices, with its idle state and wake budget.
 ///
@@ -62,95 +44,6 @@ pub struct Inbox {
     changed: Notify,
 }
 
-#[derive(Debug, Default)]
-struct State {
-    activity: Activity,
-    queue: Vec<Input>,
-    /// A wake was spent on a turn that the loop has not taken up yet.
-    is_woken: bool,
-    /// Notices that were shown by a route that may have dropped them. They wake nobody again.
-    pushed: Vec<Notice>,
-}
-
-impl State {
-    fn notices(&self) -> impl Iterator<Item = &Notice> {
-        self.queue.iter().filter_map(Input::as_notice).filter(|notice| !notice.is_withdrawn())
-    }
-
-    fn route(&mut self, max_consecutive_wakes: u32) -> Lane {
-        let lane = self.activity.route(max_consecutive_wakes);
-        self.is_woken |= lane == Lane::Followup;
-        lane
-    }
-
-    /// Goes idle, unless there is cause for another turn. Returns whether there is.
-    fn end_turn(&mut self) -> bool {
-        if std::mem::take(&mut self.is_woken) {
-            // Decided afresh below, as the notice that spent it may have been withdrawn since.
-            self.activity.refund();
-        }
-        self.activity.go_idle();
-        if self.queue.iter().any(|input| matches!(input, Input::Human(_))) {
-            self.activity.go_busy();
-            return true;
-        }
-        let budget = self.notices().map(|notice| notice.max_consecutive_wakes).max();
-        budget.is_some_and(|budget| self.route(budget) == Lane::Followup)
-    }
-
-    fn take(&mut self) -> Vec<Input> {
-        let mut inputs = std::mem::take(&mut self.queue);
-        inputs.splice(..0, self.pushed.drain(..).map(Input::Notice));
-        inputs.retain(|input| match input {
-            Input::Human(_) => {
-                self.activity.refill();
-                true
-            }
-            Input::Notice(notice) => notice.report(),
-        });
-        if std::mem::take(&mut self.is_woken) && inputs.is_empty() {
-            self.activity.refund();
-        }
-        self.activity.go_busy();
-        inputs
-    }
-
-    fn try_next_turn(&mut self) -> Option<Vec<Input>> {
-        // Another thread can read a job between the two calls, and so leave nothing to take.
-        while self.end_turn() {
-            let inputs = self.take();
-            if !inputs.is_empty() {
-                return Some(inputs);
-            }
-        }
-        None
-    }
-
-    /// Moves the queued notices to `pushed`, and returns them.
-    fn push(&mut self) -> Vec<Notice> {
-        let notices = Vec::from_iter(self.notices().cloned());
-        self.queue.retain(|input| input.as_notice().is_none());
-        self.pushed.extend_from_slice(&notices);
-        notices
-    }
-
-    fn try_next_wake(&mut self) -> Option<Vec<Notice>> {
-        // As above, the notice that spent the wake can be withdrawn before it is pushed.
-        while self.end_turn() && self.is_woken {
-            let notices = self.push();
-            if !notices.is_empty() {
-                self.is_woken = false;
-                return Some(notices);
-            }
-        }
-        None
-    }
-
-    fn held_back(&self) -> usize {
-        if self.activity.is_idle() { self.notices().count() } else { 0 }
-    }
-}
-
 impl Inbox {
     /// An idle inbox. Register it as an owner before the agent starts jobs.
     pub fn new(id: &AgentId) -> Arc<Self> {
@@ -178,7 +71,7 @@ impl Inbox {
         let mut state = self.state.lock();
         let was_busy = !state.activity.is_idle();
         let inputs = state.try_next_turn();
-        let has_stalled = was_busy && state.held_back() > 0;
+        let has_stalled = was_busy && state.is_stalled();
         drop(state);
         if has_stalled {
             self.changed.notify_waiters();
@@ -222,22 +115,8 @@ impl Inbox {
     }
 
     /// Takes the oldest pending notices, pushed or not, whose texts together fit in `max_bytes`.
-    pub fn take_notices(&self, mut max_bytes: usize) -> Vec<Notice> {
-        let mut taken = Vec::new();
-        let mut stays = |notice: &Notice| match max_bytes.checked_sub(notice.text.len()) {
-            None => !notice.is_withdrawn(),
-            Some(rest) => {
-                if notice.report() {
-                    max_bytes = rest;
-                    taken.push(notice.clone());
-                }
-                false
-            }
-        };
-        let mut state = self.state.lock();
-        state.pushed.retain(&mut stays);
-        state.queue.retain(|input| input.as_notice().is_none_or(&mut stays));
-        taken
+    pub fn take_notices(&self, max_bytes: usize) -> Vec<Notice> {
+        self.state.lock().take_notices(max_bytes)
     }
 
     /// Whether the agent is between turns.
@@ -248,12 +127,29 @@ impl Inbox {
     /// How many notices an idle agent has that cannot wake it, because the budget is spent or
     /// delivery is quiet. They go with the next human input.
     pub fn held_back(&self) -> usize {
-        self.state.lock().held_back()
+        self.state.lock().held_back().count()
     }
 
-    /// Waits until a notice is [held back](Self::held_back). Cancel safe.
+    /// The jobs whose notices are [held back](Self::held_back).
+    pub fn held_back_jobs(&self) -> Vec<JobId> {
+        self.state.lock().held_back().map(|notice| notice.job).collect()
+    }
+
+    /// How many more turns notices can open under `config`, unless a person writes.
+    pub fn wakes_left(&self, config: &Config) -> u32 {
+        config.wake_budget().saturating_sub(self.wakes_spent())
+    }
+
+    /// What can still wake the agent under `config`. A turn that a notice opens tells the model by
+    /// itself. A host that only [pushes](Self::next_wake) should pass the advice on when it changes.
+    pub fn outlook(&self, config: &Config) -> Outlook {
+        Outlook::new(config.wake_budget(), self.wakes_spent())
+    }
+
+    /// Waits until an ending is [held back](Self::held_back), so that only a person can open
+    /// another turn. Cancel safe.
     pub async fn stalled(&self) {
-        self.wait_for(|| (self.held_back() > 0).then_some(())).await;
+        self.wait_for(|| self.state.lock().is_stalled().then_some(())).await;
     }
 
     async fn wait_for<T>(&self, check: impl Fn() -> Option<T>) -> T {
@@ -275,12 +171,19 @@ impl Agent for Inbox {
     fn deliver(&self, notice: Notice) -> Lane {
         let mut state = self.state.lock();
         let was_idle = state.activity.is_idle();
-        let lane = state.route(notice.max_consecutive_wakes);
-        state.queue.push(Input::Notice(notice));
+        let lane = state.receive(notice);
         drop(state);
         if was_idle {
             self.changed.notify_waiters();
         }
         lane
+    }
+
+    fn wakes_spent(&self) -> u32 {
+        self.state.lock().activity.wakes_spent()
+    }
+
+    fn resume(&self, wakes_spent: u32) {
+        self.state.lock().activity.resume(wakes_spent);
     }
 }
