@@ -40,6 +40,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         true => Settings::load(config)?,
         false => Settings::default(),
     };
+    jobs_process::outlast_limits();
     // One thread: a call is then answered with no hand-off, and the work is in other processes anyway.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {

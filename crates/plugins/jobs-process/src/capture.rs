@@ -11,6 +11,8 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::task::yield_now;
 use tokio::time::{sleep, timeout};
 
+use crate::Mask;
+
 const READ_BYTES: usize = 256 * 1024;
 const QUIET_PIPE_BYTES: usize = 64 * 1024;
 const BUSY_PIPE_BYTES: usize = 1024 * 1024;
@@ -27,7 +29,15 @@ thread_local! {
 /// The reading end of a command's output.
 #[derive(Debug)]
 pub struct Capture {
+    source: Source,
+    mask: Mask,
+}
+
+#[derive(Debug)]
+struct Source {
     pipe: Pipe,
+    /// A terminal gives a few kibibytes a read, however much it holds.
+    is_terminal: bool,
     is_grown: bool,
     /// A second pipe, for a flood. Copying out of a pipe locks its writer out, but moving the pages
     /// here first takes no time, so the command and the host can then work side by side.
@@ -43,13 +53,15 @@ enum Pipe {
 }
 
 impl Capture {
-    pub(crate) fn new(fd: OwnedFd) -> io::Result<Self> {
+    pub(crate) fn new(fd: OwnedFd, mask: Mask) -> io::Result<Self> {
         ioctl_fionbio(&fd, true)?;
-        Ok(Self {
+        let source = Source {
+            is_terminal: rustix::termios::isatty(&fd),
             pipe: Pipe::Watched(Receiver::from_owned_fd_unchecked(fd)?),
             is_grown: false,
             relay: None,
-        })
+        };
+        Ok(Self { source, mask })
     }
 
     /// Passes output to `sink` until `event` resolves, and then all that was written before it did.
@@ -61,8 +73,10 @@ impl Capture {
         mut sink: impl FnMut(&[u8]),
         event: impl Future<Output = T>,
     ) -> T {
+        let Self { source, mask } = self;
+        let mut sink = |bytes: &[u8]| sink(&mask.apply(bytes));
         let pump = async {
-            self.pump(&mut sink).await.ok();
+            source.pump(&mut sink).await.ok();
             std::future::pending().await
         };
         let result = tokio::select! {
@@ -70,10 +84,12 @@ impl Capture {
             result = event => result,
             never = pump => never,
         };
-        self.drain(&mut sink);
+        source.drain(&mut sink);
         result
     }
+}
 
+impl Source {
     /// Returns at the end of the output.
     async fn pump(&mut self, sink: &mut impl FnMut(&[u8])) -> io::Result<()> {
         let mut traffic = Traffic::new();
@@ -127,10 +143,10 @@ impl Capture {
     fn drain(&self, sink: &mut impl FnMut(&[u8])) -> usize {
         let mut drained = 0;
         while drained < BUSY_PIPE_BYTES
-            && let Ok(len) = read_into(self, sink)
+            && let Ok(len @ 1..) = read_into(self, sink)
         {
             drained += len;
-            if len < READ_BYTES {
+            if len < READ_BYTES && !self.is_terminal {
                 break;
             }
         }
@@ -219,6 +235,12 @@ fn read_into(fd: impl AsFd, sink: &mut impl FnMut(&[u8])) -> Result<usize, Errno
 
 impl AsFd for Capture {
     fn as_fd(&self) -> BorrowedFd<'_> {
+        self.source.as_fd()
+    }
+}
+
+impl AsFd for Source {
+    fn as_fd(&self) -> BorrowedFd<'_> {
         match &self.pipe {
             Pipe::Watched(receiver) => receiver.as_fd(),
             Pipe::Polled(fd) => fd.as_fd(),
@@ -228,15 +250,14 @@ impl AsFd for Capture {
 
 #[cfg(test)]
 mod tests {
-    use crate::Launcher;
+    use crate::{Launcher, Program};
 
     #[tokio::test]
     async fn nothing_is_lost_as_a_command_turns_from_chatter_to_a_flood_and_back() {
         let launcher = Launcher::new(Default::default());
-        let mut command = launcher.command("bash", None).unwrap();
         let script = "chat() { seq $1 $2 | dd obs=8 status=none; }
             chat 1 100000; seq 100001 1000000 | dd obs=1M status=none; chat 1000001 1100000";
-        command.args = vec!["-c".into(), script.into()];
+        let command = launcher.prepare_unreviewed(Program::bash(script)).unwrap();
         let (mut tree, mut capture) = launcher.spawn(command).await.unwrap();
         let (mut output, stop) = (Vec::new(), jobs::CancellationToken::new());
         capture.during(|bytes| output.extend_from_slice(bytes), tree.gone(&stop)).await.unwrap();

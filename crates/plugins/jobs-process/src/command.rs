@@ -1,12 +1,17 @@
-//! What to run.
+//! A process that is about to start.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// A program with all that it starts from. [`Launcher::command`](crate::Launcher::command) makes one.
+use crate::environment::Withheld;
+
+/// A program with all that it starts from, as a [hook](crate::CommandHook) sees it.
+/// [`Launcher::prepare`](crate::Launcher::prepare) makes one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Command {
@@ -20,6 +25,53 @@ pub struct Command {
     pub workdir: PathBuf,
     /// How long a stop waits between `TERM` and `KILL`.
     pub kill_grace_ms: u64,
+    /// What the kernel is to keep it from.
+    pub confinement: Option<Confinement>,
+    /// A clause for the job's detail if the command fails, such as that a sandbox was in force.
+    pub failure_remark: Option<String>,
+    pub(crate) caps: Caps,
+    #[serde(skip)]
+    pub(crate) for_host: ForHost,
+}
+
+/// The most that a whole tree may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Caps {
+    pub(crate) memory_bytes: Option<u64>,
+    pub(crate) processes: Option<u64>,
+}
+
+/// What a supervisor has no use for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ForHost {
+    pub(crate) label: String,
+    pub(crate) input: Option<Arc<[u8]>>,
+    pub(crate) is_line_buffered: bool,
+    pub(crate) stall_after_ms: u64,
+    pub(crate) withheld: Option<Withheld>,
+}
+
+/// Restrictions that Linux applies to a command just before it runs, and to all its descendants.
+///
+/// With a ruleset or a filter, the command can gain no privileges, and root keeps only the
+/// capabilities that files, users and low ports need. If any step fails, it does not start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Confinement {
+    /// Its maker's name for it, by which to compare it with another.
+    pub policy: String,
+    /// A Landlock ruleset.
+    #[serde(skip)]
+    pub ruleset: Option<Arc<OwnedFd>>,
+    /// A seccomp program, each instruction as `(code, jt, jf, k)`. It may be empty.
+    pub filter: Vec<(u16, u8, u8, u32)>,
+}
+
+impl Confinement {
+    /// One that restricts nothing yet, as for a command that a wrapper confines.
+    pub fn new(policy: impl Into<String>) -> Self {
+        Self { policy: policy.into(), ruleset: None, filter: Vec::new() }
+    }
 }
 
 impl Command {
@@ -27,7 +79,7 @@ impl Command {
     ///
     /// ```
     /// # let launcher = jobs_process::Launcher::new(Default::default());
-    /// let mut command = launcher.command("make", None)?;
+    /// let mut command = launcher.prepare_unreviewed(jobs_process::Program::new(["make"]))?;
     /// command.wrap("nice", ["-n", "10"]);
     /// assert_eq!(command.program, "nice");
     /// assert_eq!(command.args, ["-n", "10", "make"]);

@@ -2,22 +2,24 @@
 //!
 //! The home then holds all that a later host needs: a spool of the output, a FIFO that rings when
 //! the spool grows, a socket that reaches the supervisor, and a journal for when that has gone.
-//! A later host never signals anything itself, so after a reboot it cannot hit a reused pid.
+//! A later host signals nothing on the journal's word, so after a reboot it cannot hit a reused pid.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jobs::{Home, JobHandle};
 use jobs_spool::Segments;
 use rustix::fs::{Mode, OFlags};
 
 use crate::link::Link;
-use crate::wire::{Order, Streams};
-use crate::{Capture, Command, Launcher, SocketPath, Tree};
+use crate::spawn::outlet;
+use crate::tree::Terms;
+use crate::wire::{JOURNAL, Order, Streams};
+use crate::{Capture, Command, Launcher, Mask, Monitor, SocketPath, Tree};
 
-pub(crate) const JOURNAL: &str = "journal";
 const SOCKET: &str = "socket";
 const DOORBELL: &str = "doorbell";
 const READ_BYTES: usize = 256 * 1024;
@@ -25,7 +27,7 @@ const READ_BYTES: usize = 256 * 1024;
 impl Launcher {
     /// As [`spawn`](Self::spawn). With a `home`, dropping the tree or losing the host leaves the
     /// command running, for [`Tree::reattach`] to find.
-    pub async fn spawn_job(
+    pub(crate) async fn spawn_job(
         &self,
         command: Command,
         home: Option<&Home>,
@@ -37,8 +39,8 @@ impl Launcher {
         // Bound here, so that it answers for the command even while the order is still on its way.
         let listener = UnixListener::bind(&SocketPath::new(&home.dir.join(SOCKET))?)?;
         make_fifo(&home.dir.join(DOORBELL))?;
-        let feed = Feed::from_spool(&home.dir, 0, false)?;
-        let (reader, writer) = io::pipe()?;
+        let feed = Feed::from_spool(&home.dir, 0, false, Mask::of(&command.env))?;
+        let (reader, writer) = outlet(&command)?;
         let streams = Streams::Spooled {
             dir: home.dir.clone(),
             max_bytes: home.max_output_bytes,
@@ -52,7 +54,12 @@ impl Launcher {
 impl Tree {
     /// Finds a command that [`Launcher::spawn_job`] gave a home, whether it still runs or not.
     /// The feed goes on from `offset`. A visit does not renew the time that the command has left.
-    pub fn reattach(home: &Home, offset: u64, is_visit: bool) -> io::Result<(Self, Feed)> {
+    pub(crate) fn reattach(
+        home: &Home,
+        offset: u64,
+        is_visit: bool,
+        terms: Terms,
+    ) -> io::Result<(Self, Feed)> {
         let link = match UnixStream::connect(&SocketPath::new(&home.dir.join(SOCKET))?) {
             Ok(socket) => {
                 socket.set_nonblocking(true).and_then(|()| Link::new(socket)).map(Some)?
@@ -65,8 +72,8 @@ impl Tree {
         }
         // Missing if the last host died before it had started the command.
         make_fifo(&home.dir.join(DOORBELL)).ok();
-        let tree = Self::found(link, home.dir.join(JOURNAL));
-        Ok((tree, Feed::from_spool(&home.dir, offset, is_visit)?))
+        let feed = Feed::from_spool(&home.dir, offset, is_visit, terms.mask.clone())?;
+        Ok((Self::found(link, home.dir.join(JOURNAL), terms), feed))
     }
 }
 
@@ -85,7 +92,7 @@ fn make_fifo(path: &Path) -> io::Result<()> {
 
 /// A command's output on its way into a job.
 #[derive(Debug)]
-pub struct Feed {
+pub(crate) struct Feed {
     /// The output itself, or the spool's doorbell.
     capture: Capture,
     spool: Option<Spool>,
@@ -97,30 +104,52 @@ struct Spool {
     offset: u64,
     /// A visitor deletes nothing, as it may have failed to store what it read.
     is_visit: bool,
+    mask: Mask,
 }
 
 impl Feed {
-    fn from_spool(dir: &Path, offset: u64, is_visit: bool) -> io::Result<Self> {
+    fn from_spool(dir: &Path, offset: u64, is_visit: bool, mask: Mask) -> io::Result<Self> {
         // Open for writing too, so that it never reads as ended.
         let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let doorbell: OwnedFd = rustix::fs::open(dir.join(DOORBELL), flags, Mode::empty())?;
-        let spool = Spool { dir: dir.to_owned(), offset, is_visit };
-        Ok(Self { capture: Capture::new(doorbell)?, spool: Some(spool) })
+        let spool = Spool { dir: dir.to_owned(), offset, is_visit, mask };
+        Ok(Self { capture: Capture::new(doorbell, Mask::default())?, spool: Some(spool) })
     }
 
     /// How much of a lasting command's output has been passed on.
-    pub fn offset(&self) -> u64 {
+    pub(crate) fn offset(&self) -> u64 {
         self.spool.as_ref().map_or(0, |spool| spool.offset)
     }
 
+    /// How long ago a lasting command last printed, or else started.
+    pub(crate) fn silence(&self) -> Duration {
+        let rung = |spool: &Spool| spool.dir.join(DOORBELL).metadata().ok()?.modified().ok();
+        self.spool.as_ref().and_then(rung).and_then(|at| at.elapsed().ok()).unwrap_or_default()
+    }
+
     /// Appends output to `job`, as in [`Capture::during`].
-    pub async fn during<T>(&mut self, job: &JobHandle, event: impl Future<Output = T>) -> T {
+    pub(crate) async fn during<T>(
+        &mut self,
+        job: &JobHandle,
+        monitor: &Monitor,
+        event: impl Future<Output = T>,
+    ) -> T {
         let Some(spool) = &mut self.spool else {
-            return self.capture.during(|bytes| job.append_bytes(bytes), event).await;
+            let append = |bytes: &[u8]| {
+                monitor.note_output();
+                job.append_bytes(bytes);
+            };
+            return self.capture.during(append, event).await;
         };
         // A ring can have gone to a host that is no more, so look before and after as well.
         spool.pass_on(job);
-        let result = self.capture.during(|_rings| _ = spool.pass_on(job), event).await;
+        let answer = |_rings: &[u8]| {
+            let before = spool.offset;
+            if spool.pass_on(job) && spool.offset > before {
+                monitor.note_output();
+            }
+        };
+        let result = self.capture.during(answer, event).await;
         if !spool.pass_on(job) && spool.is_visit {
             // Settling the job would delete output that a host can still take.
             return std::future::pending().await;
@@ -137,7 +166,7 @@ impl Spool {
             while self.offset < segments.end() {
                 let chunk = segments.read(self.offset..segments.end(), READ_BYTES)?;
                 job.skip(chunk.gap);
-                job.append_bytes(&chunk.bytes);
+                job.append_bytes(&self.mask.apply(&chunk.bytes));
                 self.offset = chunk.end();
             }
             // A host's backend has stored it by now.

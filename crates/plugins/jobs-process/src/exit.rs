@@ -2,15 +2,40 @@
 
 use std::fmt;
 
+use jobs::Fact;
 use serde::{Deserialize, Serialize};
 
 /// How a process ended. It displays as `exit code: 1` or `signal: SIGTERM`.
+///
+/// It is a [`Fact`] of every job that ran a program to its end: `job.facts.get::<Exit>()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Exit {
     /// It exited with this code.
     Code(i32),
     /// This signal ended it.
     Signal(i32),
+}
+
+impl Fact for Exit {
+    const NAME: &str = "exit";
+}
+
+impl Exit {
+    /// The code, unless a signal ended it.
+    pub fn code(self) -> Option<i32> {
+        if let Self::Code(code) = self { Some(code) } else { None }
+    }
+
+    /// The number of the signal, if one ended it.
+    pub fn signal(self) -> Option<i32> {
+        if let Self::Signal(signal) = self { Some(signal) } else { None }
+    }
+
+    /// Whether it exited with code 0.
+    pub fn is_success(self) -> bool {
+        self == Self::Code(0)
+    }
 }
 
 impl fmt::Display for Exit {

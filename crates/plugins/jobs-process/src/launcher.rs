@@ -1,79 +1,70 @@
-//! Starts commands, each under a supervisor.
+//! From a program to a command, by way of the settings and the hooks.
 
-use std::ffi::OsString;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
-use std::path::Path;
-use std::process::Child;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fmt, io};
 
 use jobs::BoxError;
-use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process};
-use serde::{Deserialize, Serialize};
-use tokio::net::unix::pipe;
 
-use crate::link::Link;
-use crate::wire::{self, Order, Report, Streams};
-use crate::{Capture, Command, CommandHook, Proposal, Tree, environment, helper};
+use crate::command::{Caps, ForHost};
+use crate::environment::{self, Told, Withheld};
+use crate::pool::Pool;
+use crate::script::Delivery;
+use crate::{Command, CommandHook, Config, Place, Program, Proposal};
 
-/// Supervisors kept for the next commands, which then need no fork.
-const MAX_IDLE_SUPERVISORS: usize = 2;
-/// Enough for every idle supervisor and the forker to have been killed at once.
-const MAX_LAUNCH_RETRIES: usize = MAX_IDLE_SUPERVISORS + 1;
-
-/// What all commands of a [`Launcher`] have in common.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Config {
-    /// How long a stop waits between `TERM` and `KILL`. Default 3,000.
-    pub kill_grace_ms: u64,
-    /// Variables that commands get even if they look like credentials. A last `*` matches any ending.
-    pub pass_env: Vec<String>,
-    /// More variables to withhold, in the same form. `pass_env` wins.
-    pub withhold_env: Vec<String>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { kill_grace_ms: 3000, pass_env: Vec::new(), withhold_env: Vec::new() }
-    }
-}
+type Places = dyn Fn(&Proposal<'_>) -> Place + Send + Sync;
 
 /// Starts commands. Clones share their helper processes, which start with the first command and end
-/// after the last clone and the last [`Tree`] are dropped.
+/// after the last clone and the last [`Tree`](crate::Tree) are dropped.
 #[derive(Clone)]
 pub struct Launcher {
     config: Arc<Config>,
-    hook: Option<Arc<dyn CommandHook>>,
-    helpers: Arc<Mutex<Helpers>>,
+    /// What the user calls `config.pass_env`.
+    pass_setting: &'static str,
+    hooks: Vec<Arc<dyn CommandHook>>,
+    places: Option<Arc<Places>>,
+    told: Told,
     /// The host's directory is lost for good once it is deleted, but its path can be made anew.
     first_directory: Option<Arc<Path>>,
-}
-
-/// The streams of [`Launcher::spawn_piped`].
-#[derive(Debug)]
-pub struct Pipes {
-    /// Drop it to end the command's input.
-    pub stdin: pipe::Sender,
-    /// The command's standard output.
-    pub stdout: Capture,
-    /// The command's standard error.
-    pub stderr: Capture,
+    pub(crate) pool: Pool,
 }
 
 impl Launcher {
     /// This starts no process yet.
     pub fn new(config: Config) -> Self {
-        let first_directory = env::current_dir().ok().map(Arc::from);
-        Self { config: Arc::new(config), hook: None, helpers: Arc::default(), first_directory }
+        Self {
+            config: Arc::new(config),
+            pass_setting: "pass_env",
+            hooks: Vec::new(),
+            places: None,
+            told: Told::default(),
+            first_directory: env::current_dir().ok().map(Arc::from),
+            pool: Pool::default(),
+        }
     }
 
-    /// Has `hook` [review](Self::review) what models ask for.
-    pub fn with_hook(self, hook: impl CommandHook) -> Self {
-        Self { hook: Some(Arc::new(hook)), ..self }
+    /// Has `hook` review what models ask for, after any hooks that were added before.
+    pub fn with_hook(mut self, hook: impl CommandHook) -> Self {
+        self.hooks.push(Arc::new(hook));
+        self
+    }
+
+    /// Gives each agent a directory and an environment of its own.
+    ///
+    /// ```
+    /// use jobs_process::{Launcher, Place};
+    ///
+    /// let launcher = Launcher::new(Default::default()).with_places(|call| {
+    ///     let name = call.agent.session().as_str();
+    ///     Place::default().workdir(format!("/srv/checkouts/{name}")).env("GIT_AUTHOR_NAME", name)
+    /// });
+    /// ```
+    pub fn with_places(
+        self,
+        place_of: impl Fn(&Proposal<'_>) -> Place + Send + Sync + 'static,
+    ) -> Self {
+        Self { places: Some(Arc::new(place_of)), ..self }
     }
 
     /// The same launcher, with another [`Config::pass_env`].
@@ -81,174 +72,116 @@ impl Launcher {
         Self { config: Arc::new(Config { pass_env, ..Config::clone(&self.config) }), ..self }
     }
 
-    /// A command with the host's environment, less its credentials. `workdir` resolves against the
-    /// host's directory, and must be one that can be entered.
-    pub fn command(
+    /// Names the setting that its pass list comes from, for a failed command to point to.
+    pub fn with_pass_setting(self, name: &'static str) -> Self {
+        Self { pass_setting: name, ..self }
+    }
+
+    /// Makes the command that runs `program` for an agent, and has the hooks review it.
+    ///
+    /// # Errors
+    /// Its directory cannot be entered, or a hook refuses it.
+    pub async fn prepare(
         &self,
-        program: impl Into<OsString>,
-        workdir: Option<&Path>,
-    ) -> io::Result<Command> {
+        mut program: Program,
+        proposal: Proposal<'_>,
+    ) -> Result<Command, BoxError> {
+        let place = self.places.as_ref().map(|place_of| place_of(&proposal)).unwrap_or_default();
+        let unwrapped = program.unwrapped.take().map(|direct| (program.argv.clone(), direct));
+        let (mut command, mut names) = self.assemble(program, place)?;
+        let (session, text) = (proposal.agent.session().clone(), proposal.text);
+        self.review(Proposal { command: Some(&mut command), ..proposal }).await?;
+
+        if let Some((argv, direct)) = unwrapped
+            && argv.iter().eq([&command.program].into_iter().chain(&command.args))
+        {
+            deliver(&mut command, direct);
+        }
+        names.retain(|name| !command.env.contains_key(OsStr::new(name)));
+        command.for_host.withheld = (!names.is_empty()).then(|| Withheld {
+            wanted: names.iter().filter(|name| text.contains(*name)).cloned().collect(),
+            names,
+            setting: self.pass_setting,
+            session,
+            told: Arc::clone(&self.told),
+        });
+        Ok(command)
+    }
+
+    /// As [`prepare`](Self::prepare), but **no hook is asked**, so no sandbox applies. It is for
+    /// what the user or the host wants run, and never for a model.
+    pub fn prepare_unreviewed(&self, mut program: Program) -> io::Result<Command> {
+        let direct = program.unwrapped.take();
+        let (mut command, _withheld) = self.assemble(program, Place::default())?;
+        direct.into_iter().for_each(|direct| deliver(&mut command, direct));
+        Ok(command)
+    }
+
+    /// Asks the hooks about what starts no process here, such as text to type into a terminal.
+    pub async fn review(&self, mut proposal: Proposal<'_>) -> Result<(), BoxError> {
+        for hook in &self.hooks {
+            let proposal = Proposal { command: proposal.command.as_deref_mut(), ..proposal };
+            hook.review(proposal).await.map_err(Refusal)?;
+        }
+        Ok(())
+    }
+
+    /// Also returns the names of the withheld credentials.
+    fn assemble(&self, program: Program, agents: Place) -> io::Result<(Command, Vec<String>)> {
+        let Program { argv, label, place, input, is_line_buffered, .. } = program;
+        let config = &*self.config;
+        let (mut env, withheld) =
+            environment::build(config, agents.changes.into_iter().chain(place.changes));
+        let given = [agents.workdir, place.workdir].into_iter().flatten().reduce(|a, b| a.join(b));
+        if given.is_some() {
+            // It names the host's directory, and not every program checks it.
+            env.remove(OsStr::new("PWD"));
+        }
+        let mut argv = argv.into_iter();
+        let cap = |max: u64| (max > 0).then_some(max);
+        let stall_after_ms = config.stall_after_ms;
+        let command = Command {
+            program: argv.next().ok_or_else(|| io::Error::other("no program was given"))?,
+            args: argv.collect(),
+            env,
+            workdir: self.resolve(given.as_deref().unwrap_or(Path::new(".")))?,
+            kill_grace_ms: config.kill_grace_ms,
+            confinement: None,
+            failure_remark: None,
+            caps: Caps {
+                memory_bytes: cap(config.max_job_memory_bytes),
+                processes: cap(config.max_job_processes),
+            },
+            for_host: ForHost { label, input, is_line_buffered, stall_after_ms, withheld: None },
+        };
+        Ok((command, withheld))
+    }
+
+    fn resolve(&self, given: &Path) -> io::Result<PathBuf> {
         let refuse = |workdir: &Path, error: io::Error| {
             io::Error::new(error.kind(), format!("cannot use workdir {workdir:?}: {error}"))
         };
-        let given = workdir.unwrap_or(Path::new("."));
         let workdir = std::path::absolute(given).or_else(|error| {
             let first = self.first_directory.as_ref().ok_or_else(|| refuse(given, error))?;
             std::path::absolute(first.join(given))
         })?;
         // The last `.` makes this fail for a file, and for a directory that cannot be entered.
         workdir.join(".").metadata().map_err(|error| refuse(&workdir, error))?;
-        Ok(Command {
-            program: program.into(),
-            args: Vec::new(),
-            env: environment::inherited(&self.config.pass_env, &self.config.withhold_env),
-            workdir,
-            kill_grace_ms: self.config.kill_grace_ms,
-        })
-    }
-
-    /// Asks the hook, if there is one. Every tool does this before it acts for a model.
-    pub async fn review(&self, proposal: Proposal<'_>) -> Result<(), BoxError> {
-        let Some(hook) = &self.hook else { return Ok(()) };
-        hook.review(proposal)
-            .await
-            .map_err(|error| format!("the command was refused: {error}").into())
-    }
-
-    /// Starts a command with empty input, and with stdout and stderr on one pipe to keep their order.
-    ///
-    /// It gets its own session, no terminal, default signal handling and no other descriptors.
-    pub async fn spawn(&self, command: Command) -> io::Result<(Tree, Capture)> {
-        let (reader, writer) = io::pipe()?;
-        let capture = Capture::new(reader.into())?;
-        let tree =
-            self.launch(command, Streams::Merged, &[writer.as_fd(), capture.as_fd()]).await?;
-        Ok((tree, capture))
-    }
-
-    /// As [`spawn`](Self::spawn), with a pipe for each of the three streams.
-    pub async fn spawn_piped(&self, command: Command) -> io::Result<(Tree, Pipes)> {
-        let [(input, stdin), (stdout, output), (stderr, errors)] =
-            [io::pipe()?, io::pipe()?, io::pipe()?];
-        let pipes = Pipes {
-            stdin: pipe::Sender::from_owned_fd(stdin.into())?,
-            stdout: Capture::new(stdout.into())?,
-            stderr: Capture::new(stderr.into())?,
-        };
-        let fds = [
-            input.as_fd(),
-            output.as_fd(),
-            errors.as_fd(),
-            pipes.stdout.as_fd(),
-            pipes.stderr.as_fd(),
-        ];
-        let tree = self.launch(command, Streams::Separate, &fds).await?;
-        Ok((tree, pipes))
-    }
-
-    pub(crate) async fn launch(
-        &self,
-        command: Command,
-        streams: Streams,
-        fds: &[BorrowedFd<'_>],
-    ) -> io::Result<Tree> {
-        let frame = wire::encode(&[Order::Run(command, streams)])?;
-        let mut retries = 0..MAX_LAUNCH_RETRIES;
-        loop {
-            let mut link = Link::new(self.helpers.lock().supervisor()?)?;
-            link.send(&frame, fds).await?;
-            let cause = match link.receive().await {
-                Some(Report::Started { pid }) => return Ok(Tree::new(self.clone(), link, pid)),
-                Some(Report::NotStarted(cause)) => return Err(io::Error::other(cause)),
-                Some(Report::Gone(Err(trouble))) => trouble.to_string(),
-                _ => "the command's supervisor ended as it was starting".to_owned(),
-            };
-            // A helper that was killed before it read the order has not run it, so another can.
-            if retries.next().is_none() || !link.closed_unread().await {
-                return Err(io::Error::other(cause));
-            }
-        }
-    }
-
-    /// Takes back a supervisor whose tree is gone.
-    pub(crate) fn recycle(&self, link: Link) {
-        let mut helpers = self.helpers.lock();
-        if helpers.idle.len() < MAX_IDLE_SUPERVISORS {
-            helpers.idle.extend(link.into_socket());
-        }
-    }
-
-    /// A command can suspend the helpers. The forker resumes the supervisors, and this the forker.
-    pub(crate) fn resume_helpers(&self) {
-        if let Some(forker) = &mut self.helpers.lock().forker {
-            forker.resume();
-        }
+        Ok(workdir)
     }
 }
+
+fn deliver(command: &mut Command, Delivery { args, env }: Delivery) {
+    command.args = args;
+    command.env.extend(env);
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the command was refused: {0}")]
+struct Refusal(#[source] BoxError);
 
 impl fmt::Debug for Launcher {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Launcher").field("config", &self.config).finish_non_exhaustive()
-    }
-}
-
-#[derive(Default)]
-struct Helpers {
-    forker: Option<Forker>,
-    idle: Vec<UnixStream>,
-}
-
-impl Helpers {
-    /// An idle supervisor, or else a new one.
-    fn supervisor(&mut self) -> io::Result<UnixStream> {
-        self.forker.take_if(|forker| !forker.resume());
-        if let Some(idle) = self.idle.pop() {
-            return Ok(idle);
-        }
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_nonblocking(true)?;
-        // A forker that is dying has closed its socket, but cannot be reaped yet.
-        if self.forker.as_ref().is_none_or(|forker| forker.fork(&theirs).is_err()) {
-            self.forker.insert(Forker::start()?).fork(&theirs)?;
-        }
-        Ok(ours)
-    }
-}
-
-struct Forker {
-    socket: UnixStream,
-    process: Option<Child>,
-}
-
-impl Forker {
-    fn start() -> io::Result<Self> {
-        let (socket, theirs) = UnixStream::pair()?;
-        let process = helper::start(theirs).map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot start the process supervisor: {error}"))
-        })?;
-        Ok(Self { socket, process: Some(process) })
-    }
-
-    fn fork(&self, link: &UnixStream) -> io::Result<usize> {
-        wire::send_some(&self.socket, &wire::encode(&[()])?, &[link.as_fd()])
-    }
-
-    /// Returns whether it is still there. A child that is not reaped yet keeps its pid.
-    fn resume(&mut self) -> bool {
-        self.process.as_mut().is_some_and(|process| {
-            matches!(process.try_wait(), Ok(None))
-                && kill_process(Pid::from_child(process), Signal::CONT).is_ok()
-        })
-    }
-}
-
-impl Drop for Forker {
-    fn drop(&mut self) {
-        if self.resume()
-            && let Some(mut process) = self.process.take()
-        {
-            // It ends only after its last tree, which must not block the caller.
-            std::thread::Builder::new().spawn(move || process.wait()).ok();
-        }
     }
 }

@@ -1,21 +1,15 @@
-//! Process trees that never outlive their host: spawn, capture, stop.
+//! Programs as jobs, in process trees that never outlive their host.
 //!
 //! ```
-//! use jobs::CancellationToken;
-//! use jobs_process::{Config, Launcher};
-//! # #[tokio::main(flavor = "current_thread")]
-//! # async fn main() -> Result<(), jobs::BoxError> {
-//!
-//! let launcher = Launcher::new(Config::default());
-//! let mut command = launcher.command("/bin/sh", None)?;
-//! command.args = vec!["-c".into(), "echo hello".into()];
-//!
-//! let (mut tree, mut capture) = launcher.spawn(command).await?;
-//! let (mut output, stop) = (Vec::new(), CancellationToken::new());
-//! capture.during(|bytes| output.extend_from_slice(bytes), tree.gone(&stop)).await?;
-//! assert_eq!(output, b"hello\n");
-//! # Ok(()) }
+#![doc = include_str!("../examples/sort.rs")]
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | run a [`Program`] as a job | [`Launcher::starter`] |
+//! | refuse, wrap or confine what models run | [`CommandHook`] |
+//! | give each agent its own directory and environment | [`Launcher::with_places`] |
+//! | handle a program's streams yourself | [`Launcher::prepare`], a `spawn` method, and a [`Monitor`] |
 //!
 //! # How it works
 //! ```text
@@ -35,24 +29,44 @@
 
 mod capture;
 mod command;
+mod config;
 mod detached;
+mod ending;
 mod environment;
 mod exit;
 mod helper;
 mod hook;
+mod job;
+mod journal;
 mod launcher;
+mod limits;
 mod link;
+mod meter;
+mod monitor;
+mod pool;
+mod program;
 mod pty;
+mod script;
 mod socket_path;
+mod spawn;
+mod system;
 mod tree;
+mod trouble;
 mod wire;
 
 pub use capture::Capture;
-pub use command::Command;
-pub use detached::Feed;
+pub use command::{Command, Confinement};
+pub use config::Config;
+pub use environment::Mask;
 pub use exit::Exit;
 pub use hook::{CommandHook, Proposal};
-pub use launcher::{Config, Launcher, Pipes};
+pub use job::{ProcessReclaimer, hand_over_leftovers, succeeded};
+pub use launcher::Launcher;
+pub use limits::outlast_limits;
+pub use monitor::{Directory, Monitor};
+pub use program::{Place, Program};
 pub use pty::{Demand, InputMode, Pty};
 pub use socket_path::SocketPath;
-pub use tree::{Event, Tree, Trouble};
+pub use spawn::Pipes;
+pub use tree::{Event, Tree};
+pub use trouble::Trouble;

@@ -1,32 +1,64 @@
 //! The host's hold on one command and all its descendants.
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use jobs::{CancellationToken, Outcome};
-use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
 
+use crate::ending::Ending;
+use crate::environment::Withheld;
+use crate::journal::Journal;
 use crate::link::Link;
-use crate::wire::{self, Order, Report};
-use crate::{Exit, Launcher};
+use crate::pool::Pool;
+use crate::system::{self, Roots};
+use crate::wire::{Order, Report};
+use crate::{Command, Exit, Mask, Trouble};
 
-/// A command and all its descendants. Dropping it stops them, unless it was given a
-/// [home](Launcher::spawn_job).
+/// Each order also resumes a supervisor that has been suspended since the last.
+const REPEAT_STOP_AFTER: Duration = Duration::from_secs(1);
+const SWEEP_POLL: Duration = Duration::from_millis(10);
+const SWEEP_PATIENCE: Duration = Duration::from_secs(3);
+
+/// A command and all its descendants. Dropping it stops them.
 #[derive(Debug)]
 pub struct Tree {
     origin: Origin,
     state: State,
     pid: i32,
-    exit: Option<Exit>,
-    is_stopped: bool,
-    is_unclaimed: bool,
-    lost_output: Option<String>,
+    /// A later host learns them only as it listens, so those who measure the tree share the cell.
+    pub(crate) roots: Arc<OnceLock<Roots>>,
+    is_stop_ordered: bool,
+    pub(crate) ending: Ending,
+    pub(crate) terms: Terms,
+}
+
+/// What the host keeps of a command.
+#[derive(Debug, Default)]
+pub(crate) struct Terms {
+    pub(crate) workdir: Option<PathBuf>,
+    pub(crate) mask: Mask,
+    pub(crate) stall_after_ms: u64,
+    pub(crate) failure_remark: Option<String>,
+    pub(crate) withheld: Option<Withheld>,
+}
+
+impl Terms {
+    pub(crate) fn of(command: &Command) -> Self {
+        Self {
+            workdir: Some(command.workdir.clone()),
+            mask: Mask::of(&command.env),
+            stall_after_ms: command.for_host.stall_after_ms,
+            failure_remark: command.failure_remark.clone(),
+            withheld: command.for_host.withheld.clone(),
+        }
+    }
 }
 
 #[derive(Debug)]
 enum Origin {
-    Launched(Launcher),
+    Launched(Pool),
     /// Left by an earlier host, with this journal.
     Found(PathBuf),
 }
@@ -34,6 +66,8 @@ enum Origin {
 #[derive(Debug)]
 enum State {
     Supervised(Link),
+    /// Both helpers are gone, so it falls to the host to kill the tree, which it began to do then.
+    Orphaned(Roots, Instant),
     Gone(Result<(), Trouble>),
 }
 
@@ -50,57 +84,41 @@ pub enum Event {
     Gone(Result<(), Trouble>),
 }
 
-/// Why a tree did not end in good order.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[non_exhaustive]
-pub enum Trouble {
-    /// These processes belong to another user, or are stuck in the kernel.
-    #[error("could not stop {}", .0.join(", "))]
-    Survivors(Vec<String>),
-    /// The supervisor ended in this way, so the tree was killed.
-    #[error("its supervisor died ({0}), so its processes were killed")]
-    SupervisorDied(Exit),
-    /// Both the supervisor and the forker are gone.
-    #[error("its supervision was lost, so its processes may still be running")]
-    Unsupervised,
-    /// The command could not start, while no host was there to hear it.
-    #[error("{0}")]
-    NotStarted(String),
-    /// A later host found no sign that the command had started.
-    #[error("its host went away before it had started, and it was not run again")]
-    NeverStarted,
-    /// A later host found no supervisor, and no record of an ending.
-    #[error("it could not be recovered: its supervisor is gone, as after a reboot")]
-    Vanished,
-}
-
 impl Tree {
-    /// Descendants that end this soon after their command are still part of it, not leftovers.
-    pub const STRAGGLER_WAIT: Duration = Duration::from_millis(200);
-
-    pub(crate) fn new(launcher: Launcher, link: Link, pid: i32) -> Self {
-        Self { pid, ..Self::of(Origin::Launched(launcher), State::Supervised(link)) }
+    pub(crate) fn launched(
+        pool: Pool,
+        link: Link,
+        pid: i32,
+        roots: Option<Roots>,
+        terms: Terms,
+    ) -> Self {
+        let mut tree = Self::of(Origin::Launched(pool), State::Supervised(link), terms);
+        tree.pid = pid;
+        roots.and_then(|roots| tree.apply(Report::Roots(roots)));
+        tree
     }
 
-    pub(crate) fn found(link: Option<Link>, journal: PathBuf) -> Self {
+    /// With no `link`, its supervisor is gone.
+    pub(crate) fn found(link: Option<Link>, path: PathBuf, terms: Terms) -> Self {
+        let journal = Journal::read(&path);
         let state = link.map_or(State::Gone(Err(Trouble::Vanished)), State::Supervised);
-        let mut tree = Self::of(Origin::Found(journal), state);
-        if let State::Gone(_) = tree.state {
-            tree.lose_supervisor();
+        let mut tree = Self::of(Origin::Found(path), state, terms);
+        match (&tree.state, &journal.reports[..]) {
+            (State::Gone(_), _) => tree.conclude_from(journal),
+            _ if journal.has_exit() => tree.ending.exited_at_ms = journal.written_at_ms,
+            // A supervisor of version 0.1 reports no roots.
+            (_, &[Report::Started { pid }, ..]) => {
+                tree.roots =
+                    Arc::new(system::roots_above(pid).map_or_else(OnceLock::new, Into::into));
+            }
+            _ => {}
         }
         tree
     }
 
-    fn of(origin: Origin, state: State) -> Self {
-        Self {
-            origin,
-            state,
-            pid: 0,
-            exit: None,
-            is_stopped: false,
-            is_unclaimed: false,
-            lost_output: None,
-        }
+    fn of(origin: Origin, state: State, terms: Terms) -> Self {
+        let (roots, ending) = Default::default();
+        Self { origin, state, pid: 0, roots, is_stop_ordered: false, ending, terms }
     }
 
     /// The command's process id, which is also its session's. Once the command has exited the
@@ -111,43 +129,50 @@ impl Tree {
 
     /// How the command itself ended, once that event has been taken.
     pub fn exit(&self) -> Option<Exit> {
-        self.exit
+        self.ending.exit
     }
 
-    /// The command's own ending, as that of a job.
+    /// The command's own ending, as that of a job, with its [`Exit`] as a fact. It is `killed` only
+    /// if a stop reached the command while it still ran.
     pub fn outcome(&self) -> Outcome {
-        let outcome = match (self.exit, self.is_stopped) {
-            (Some(exit), true) => Outcome::killed().with_detail(exit.to_string()),
-            (Some(exit @ Exit::Code(_)), false) => {
-                Outcome::completed().with_detail(exit.to_string())
-            }
-            (Some(signal), false) => Outcome::failed(signal),
-            (None, _) => Outcome::failed("the command's exit status was lost"),
-        };
-        self.remarks().fold(outcome, Outcome::with_detail)
+        self.ending.of_command()
     }
 
-    /// Whether a stop was ordered.
+    /// The outcome once the tree has [`gone`](Self::gone), with what a failure calls for. Call it
+    /// once, as an agent hears only once of what is withheld.
+    pub(crate) fn conclude(&self, gone: Result<(), Trouble>) -> Outcome {
+        if let Err(trouble) = gone {
+            return self.exit().iter().fold(Outcome::failed(trouble), Outcome::with_fact);
+        }
+        if !self.ending.is_failure() {
+            return self.outcome();
+        }
+        let Terms { failure_remark, withheld, .. } = &self.terms;
+        let withheld = withheld.as_ref().and_then(Withheld::remark);
+        failure_remark
+            .clone()
+            .into_iter()
+            .chain(withheld)
+            .fold(self.outcome(), Outcome::with_detail)
+    }
+
+    /// Whether a stop was ordered, or a cap has brought one about.
     pub fn is_stopped(&self) -> bool {
-        self.is_stopped
+        self.is_stop_ordered || self.ending.is_stopping()
     }
 
-    /// What a supervisor that did without a host has to add to the job's detail.
-    pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let unclaimed =
-            self.is_unclaimed.then(|| "stopped because no host reclaimed it in time".into());
-        let lost =
-            self.lost_output.iter().map(|cause| format!("some output could not be saved: {cause}"));
-        unclaimed.into_iter().chain(lost)
+    /// For output that is not read through a [`Capture`](crate::Capture), such as a terminal's.
+    pub fn mask(&self) -> Mask {
+        self.terms.mask.clone()
     }
 
     /// Orders `TERM` and `CONT` for every process, and `KILL` after the grace period.
     pub fn stop(&mut self) {
-        if let (State::Supervised(link), false) = (&self.state, self.is_stopped) {
-            self.is_stopped = true;
+        if let State::Supervised(link) = &self.state {
+            self.is_stop_ordered = true;
             link.order(Order::Stop);
-            if let Origin::Launched(launcher) = &self.origin {
-                launcher.resume_helpers();
+            if let Origin::Launched(pool) = &self.origin {
+                pool.resume();
             }
         }
     }
@@ -158,7 +183,17 @@ impl Tree {
         loop {
             let link = match &mut self.state {
                 State::Supervised(link) => link,
+                &mut State::Orphaned(roots, since) => {
+                    self.sweep(roots, since).await;
+                    continue;
+                }
                 State::Gone(ending) => return Event::Gone(ending.clone()),
+            };
+            let stop_is_due = async {
+                match self.is_stop_ordered {
+                    true => sleep(REPEAT_STOP_AFTER).await,
+                    false => stop.cancelled().await,
+                }
             };
             tokio::select! {
                 biased;
@@ -167,44 +202,8 @@ impl Tree {
                     Some(None) => {}
                     None => self.lose_supervisor(),
                 },
-                () = stop.cancelled(), if !self.is_stopped => self.stop(),
+                () = stop_is_due => self.stop(),
             }
-        }
-    }
-
-    fn apply(&mut self, report: Report) -> Option<Event> {
-        match report {
-            Report::Suspended => return Some(Event::Suspended),
-            Report::Resumed => return Some(Event::Resumed),
-            Report::Exited(exit) => return Some(Event::Exited(*self.exit.insert(exit))),
-            Report::Started { pid } => self.pid = pid,
-            Report::Stopping { is_unclaimed } => {
-                (self.is_stopped, self.is_unclaimed) = (true, is_unclaimed)
-            }
-            Report::LostOutput(cause) => self.lost_output = Some(cause),
-            Report::NotStarted(cause) => self.end(Err(Trouble::NotStarted(cause))),
-            Report::Gone(ending) => self.end(ending),
-        }
-        None
-    }
-
-    fn end(&mut self, ending: Result<(), Trouble>) {
-        let is_reusable = ending.is_ok();
-        let before = std::mem::replace(&mut self.state, State::Gone(ending));
-        if let (State::Supervised(link), Origin::Launched(launcher), true) =
-            (before, &self.origin, is_reusable)
-        {
-            launcher.recycle(link);
-        }
-    }
-
-    fn lose_supervisor(&mut self) {
-        let reports = match &self.origin {
-            Origin::Launched(_) => vec![Report::Gone(Err(Trouble::Unsupervised))],
-            Origin::Found(journal) => read_journal(journal),
-        };
-        for report in reports {
-            self.apply(report);
         }
     }
 
@@ -216,16 +215,64 @@ impl Tree {
             }
         }
     }
-}
 
-/// The reports that a supervisor left, after one that stands if they include no ending.
-fn read_journal(path: &Path) -> Vec<Report> {
-    let (mut frames, otherwise) = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            (Vec::new(), Trouble::NeverStarted)
+    fn apply(&mut self, report: Report) -> Option<Event> {
+        self.ending.note(&report);
+        match report {
+            Report::Suspended => return Some(Event::Suspended),
+            Report::Resumed => return Some(Event::Resumed),
+            Report::Exited(exit) => return Some(Event::Exited(exit)),
+            Report::Roots(roots) => drop(self.roots.set(roots)),
+            Report::Started { pid } => self.pid = pid,
+            Report::NotStarted(cause) => self.end(Err(Trouble::NotStarted(cause))),
+            Report::Gone(ending) => self.end(ending),
+            _ => {}
         }
-        frames => (frames.unwrap_or_default(), Trouble::Vanished),
-    };
-    let recorded = std::iter::from_fn(|| wire::decode(&mut frames).ok()?);
-    [Report::Gone(Err(otherwise))].into_iter().chain(recorded).collect()
+        None
+    }
+
+    fn end(&mut self, ending: Result<(), Trouble>) {
+        let is_reusable = ending.is_ok();
+        let before = std::mem::replace(&mut self.state, State::Gone(ending));
+        if let (State::Supervised(link), Origin::Launched(pool), true) =
+            (before, &self.origin, is_reusable)
+        {
+            pool.recycle(link);
+        }
+    }
+
+    /// The link has closed with no last report, which the forker would have sent.
+    fn lose_supervisor(&mut self) {
+        match &self.origin {
+            Origin::Launched(_) => self.end(Err(Trouble::Unsupervised)),
+            Origin::Found(journal) => self.conclude_from(Journal::read(journal)),
+        }
+        if let (State::Gone(Err(Trouble::Unsupervised | Trouble::Vanished)), Some(&roots)) =
+            (&self.state, self.roots.get())
+        {
+            self.state = State::Orphaned(roots, Instant::now());
+        }
+    }
+
+    fn conclude_from(&mut self, journal: Journal) {
+        self.end(Err(journal.otherwise));
+        for report in journal.reports {
+            match report {
+                Report::Exited(_) => self.ending.exited_at_ms = journal.written_at_ms,
+                Report::Gone(_) | Report::NotStarted(_) => {
+                    self.ending.gone_at_ms = journal.written_at_ms;
+                }
+                _ => {}
+            }
+            self.apply(report);
+        }
+    }
+
+    async fn sweep(&mut self, roots: Roots, since: Instant) {
+        match system::kill_strays(roots) {
+            strays if strays.is_empty() => self.end(Err(Trouble::Orphaned)),
+            strays if since.elapsed() > SWEEP_PATIENCE => self.end(Err(Trouble::survivors(strays))),
+            _ => sleep(SWEEP_POLL).await,
+        }
+    }
 }

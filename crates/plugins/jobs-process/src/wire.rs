@@ -15,21 +15,37 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::system::Roots;
 use crate::{Command, Exit, Trouble};
 
+/// The file in a lasting command's home that holds its reports.
+pub(crate) const JOURNAL: &str = "journal";
+/// Far more than the system lets a command's arguments and environment be.
+const MAX_FRAME_BYTES: usize = 16 * 1024 * 1024;
 const HEADER_BYTES: usize = size_of::<u32>();
 const MAX_FDS: usize = 8;
 
 /// From the host to a supervisor.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Order {
-    Run(Command, Streams),
+    /// Goes only to a supervisor of the same executable, so what it holds may change.
+    Run(Box<Run>),
     Stop,
     /// A host, and no mere visitor, has come back for a command that outlived the last one.
     Adopt,
 }
 
-/// What the descriptors that come with [`Order::Run`] are for.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Run {
+    pub(crate) command: Command,
+    /// Whether the first descriptor is a Landlock ruleset.
+    pub(crate) has_ruleset: bool,
+    /// Whether the next one is a file to read as input.
+    pub(crate) has_input: bool,
+    pub(crate) streams: Streams,
+}
+
+/// What the other descriptors that come with [`Order::Run`] are for.
 ///
 /// Those left over are the reading ends. The supervisor drains them once the host is gone, so that
 /// a command's clean-up neither blocks on its output nor dies of `SIGPIPE`.
@@ -52,14 +68,24 @@ pub(crate) enum Streams {
 /// the orders may only gain variants at the end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Report {
-    Started { pid: i32 },
+    Started {
+        pid: i32,
+    },
     NotStarted(String),
     Suspended,
     Resumed,
     Exited(Exit),
     Gone(Result<(), Trouble>),
-    Stopping { is_unclaimed: bool },
+    Stopping {
+        is_unclaimed: bool,
+    },
     LostOutput(String),
+    /// Comes just before `Started`.
+    Roots(Roots),
+    /// The tree is being killed, for this cause.
+    OverCap(String),
+    /// Comes just before the `Exited` of a failure that the kernel's killer may have caused.
+    OutOfMemory,
 }
 
 pub(crate) fn encode(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {
@@ -68,16 +94,24 @@ pub(crate) fn encode(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {
         let start = frames.len();
         frames.extend([0; HEADER_BYTES]);
         frames = postcard::to_extend(message, frames).map_err(io::Error::other)?;
-        let len = u32::try_from(frames.len() - start - HEADER_BYTES).map_err(io::Error::other)?;
+        let len = within_limit(frames.len() - start - HEADER_BYTES)? as u32;
         frames[start..start + HEADER_BYTES].copy_from_slice(&len.to_le_bytes());
     }
     Ok(frames)
 }
 
+fn within_limit(frame_bytes: usize) -> io::Result<usize> {
+    match frame_bytes {
+        ..=MAX_FRAME_BYTES => Ok(frame_bytes),
+        _ => Err(io::Error::other(format!("{frame_bytes} bytes are too many for a command"))),
+    }
+}
+
 /// Takes the first frame from `buffer`, if all of it is there.
 pub(crate) fn decode<T: DeserializeOwned>(buffer: &mut Vec<u8>) -> io::Result<Option<T>> {
     let Some((header, rest)) = buffer.split_first_chunk() else { return Ok(None) };
-    let Some(payload) = rest.get(..u32::from_le_bytes(*header) as usize) else { return Ok(None) };
+    let len = within_limit(u32::from_le_bytes(*header) as usize)?;
+    let Some(payload) = rest.get(..len) else { return Ok(None) };
     let message = postcard::from_bytes(payload).map_err(io::Error::other)?;
     buffer.drain(..HEADER_BYTES + payload.len());
     Ok(Some(message))
@@ -120,7 +154,7 @@ pub(crate) fn receive<T: DeserializeOwned>(
     // Helpers have one thread, so nothing can be spawned before this is done.
     fds.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::CLOEXEC))?;
     socket.read_exact(&mut header[received.bytes..])?;
-    let mut payload = vec![0; u32::from_le_bytes(header) as usize];
+    let mut payload = vec![0; within_limit(u32::from_le_bytes(header) as usize)?];
     socket.read_exact(&mut payload)?;
     Ok((postcard::from_bytes(&payload).map_err(io::Error::other)?, fds))
 }

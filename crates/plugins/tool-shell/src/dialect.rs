@@ -1,15 +1,11 @@
 //! What differs between shells.
-//!
-//! A long script travels as several arguments, which unlike a file, a descriptor or a variable also
-//! pass through any wrapper.
-
-use std::ffi::OsString;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jobs::JobKind;
+use jobs_process::Program;
 
-/// Linux allows 128 KiB in one argument.
-const MAX_ARG_BYTES: usize = 120 * 1024;
+/// Linux allows 128 KiB in one argument. This much becomes 120 KiB of base64, with no padding.
+const MAX_PIECE_BYTES: usize = 90 * 1024;
 
 /// Defines what the script is piped to. PowerShell's own `Out-Default` cuts tables to 80 columns,
 /// and drops a table that is followed by `exit` or `throw`. Keeping the name lets native commands
@@ -34,9 +30,11 @@ const PWSH_LOAD: &str = "\
     $errors = $null; \
     $script = [Management.Automation.Language.Parser]::ParseInput($text, [ref]$null, [ref]$errors); \
     if ($errors) { [Console]::Error.WriteLine('ParserError: ' + $errors[0]); exit 1 }; \
-    if ($script.EndBlock.Unnamed) { \
-        $text += \"`n`n\" + 'if (-not $?) { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }' \
-    }; \
+    $check = \"`n`n\" + 'if (-not $?) { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }'; \
+    $end = $script.EndBlock; \
+    if (-not $end) { $text += \"`nend { $check }\" } \
+    elseif ($end.Unnamed) { $text += $check } \
+    else { $text = $text.Insert($end.Extent.EndOffset - 1, $check) }; \
     [scriptblock]::Create($text)";
 
 #[derive(Clone, Debug)]
@@ -45,49 +43,30 @@ pub(crate) struct Dialect {
     pub(crate) kind: JobKind,
     /// What the tool's description calls the language.
     pub(crate) language: &'static str,
-    /// The arguments that make the program run a script.
-    pub(crate) args: fn(&str) -> Vec<OsString>,
+    /// What runs a script.
+    pub(crate) program: fn(&str) -> Program,
 }
 
 impl Dialect {
     pub(crate) fn bash() -> Self {
-        Self { kind: JobKind::BASH, language: "bash", args: bash_args }
+        Self { kind: JobKind::BASH, language: "bash", program: Program::bash }
     }
 
     pub(crate) fn pwsh() -> Option<Self> {
         which::which("pwsh").ok()?;
         let kind = JobKind::register("pwsh").ok()?;
-        Some(Self { kind, language: "PowerShell", args: pwsh_args })
+        Some(Self { kind, language: "PowerShell", program: pwsh })
     }
 }
 
-/// Without `--norc`, bash reads `~/.bashrc` when the host was started through ssh.
-fn bash_args(script: &str) -> Vec<OsString> {
-    let pieces = pieces(script);
-    if pieces.len() == 1 {
-        return ["--norc", "-c", "--", script].map(OsString::from).into();
-    }
-    let joined = String::from_iter((1..=pieces.len()).map(|n| format!("${{{n}}}")));
-    let run = format!("eval \"set --; {joined}\"");
-    ["--norc", "-c", &run, "bash"].into_iter().chain(pieces).map(OsString::from).collect()
-}
-
+/// A long script travels as several arguments, which pass through any wrapper.
+///
 /// PowerShell joins these with spaces, which base64 ignores. They make one line, because an error
 /// on any later line would be shown with our source. `-EncodedCommand` would turn errors into XML.
-fn pwsh_args(script: &str) -> Vec<OsString> {
-    let encoded = BASE64_STANDARD.encode(script);
+fn pwsh(script: &str) -> Program {
     let before = format!("{PWSH_SETUP}; . (& {{ {PWSH_LOAD} }} '");
-    let start = ["-NoProfile", "-NonInteractive", "-Command", &before];
-    let args = start.into_iter().chain(pieces(&encoded)).chain(["') | Out-Default"]);
-    args.map(OsString::from).collect()
-}
-
-fn pieces(mut script: &str) -> Vec<&str> {
-    let mut pieces = Vec::new();
-    while !script.is_empty() {
-        let piece;
-        (piece, script) = script.split_at(script.floor_char_boundary(MAX_ARG_BYTES));
-        pieces.push(piece);
-    }
-    pieces
+    let start = ["pwsh", "-NoProfile", "-NonInteractive", "-Command", &before].map(String::from);
+    let pieces =
+        script.as_bytes().chunks(MAX_PIECE_BYTES).map(|piece| BASE64_STANDARD.encode(piece));
+    Program::new(start.into_iter().chain(pieces).chain(["') | Out-Default".into()]))
 }

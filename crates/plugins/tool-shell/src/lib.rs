@@ -24,8 +24,8 @@
 #![cfg(unix)]
 
 mod dialect;
-mod producer;
 mod tool;
+mod unattended;
 
-pub use producer::{ShellReclaimer, hand_over_leftovers, succeeded};
+pub use jobs_process::{ProcessReclaimer as ShellReclaimer, hand_over_leftovers, succeeded};
 pub use tool::{Args, Shell};

@@ -1,39 +1,20 @@
 //! From a model's call to a job.
 
-use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use jobs::{AgentId, BoxError, JobSpec, Starter};
-use jobs_process::{Command, Launcher, Proposal};
+use jobs_process::{Launcher, Program, Proposal};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tool_jobs::{Context, Reply, Tool, text};
 
 use crate::dialect::Dialect;
-use crate::producer;
+use crate::unattended::unattended;
 
 const MAX_COMMAND_BYTES: usize = 1024 * 1024;
-pub(crate) const MAX_LABEL_BYTES: usize = 200;
+const MAX_LABEL_BYTES: usize = 200;
 const FOREGROUND_MS: u64 = 30_000;
-pub(crate) const OUTPUT_LIMIT_BYTES: usize = 30_000;
-
-/// Nobody is there to page, answer a prompt or see a colour, and output should come as it is made.
-const UNATTENDED: &[(&str, &str)] = &[
-    ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
-    ("CARGO_TERM_COLOR", "never"),
-    ("PAGER", "cat"),
-    ("MANPAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("GH_PAGER", "cat"),
-    ("GIT_EDITOR", "true"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GCM_INTERACTIVE", "never"),
-    ("PYTHONUNBUFFERED", "1"),
-    ("PIP_PROGRESS_BAR", "off"),
-    ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
-];
-const FORCED_COLOR: &[&str] = &["FORCE_COLOR", "CLICOLOR_FORCE", "COLORTERM"];
+const OUTPUT_LIMIT_BYTES: usize = 30_000;
 
 /// A tool that runs commands in one kind of shell.
 #[derive(Clone, Debug)]
@@ -92,15 +73,8 @@ impl Shell {
 
     /// The first half of a call: checks the command, asks the hook, and makes what runs it here.
     pub async fn starter(&self, agent: &AgentId, args: &Args) -> Result<Starter, BoxError> {
-        let command = self.reviewed_command(agent, args).await?;
-        Ok(producer::starter(self.launcher.clone(), command, label(args).into()))
-    }
-
-    async fn reviewed_command(&self, agent: &AgentId, args: &Args) -> Result<Command, BoxError> {
-        let mut command = self.command(args)?;
-        let (tool, text) = (self.name(), &*args.command);
-        self.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
-        Ok(command)
+        let proposal = Proposal::new(agent, self.name(), &args.command);
+        self.launcher.starter(self.program(args)?, proposal).await
     }
 
     /// Answers a call whose command runs somewhere else, such as on another machine. The checks
@@ -111,8 +85,7 @@ impl Shell {
         args: &Args,
         starter: impl FnOnce(String) -> Starter,
     ) -> Result<Reply, BoxError> {
-        let (agent, tool, text) = (cx.agent, self.name(), args.script()?);
-        self.launcher.review(Proposal { agent, tool, text, command: None }).await?;
+        self.launcher.review(self.proposal(cx, args.script()?)).await?;
         self.launch(cx, args, starter).await
     }
 
@@ -133,18 +106,14 @@ impl Shell {
         })
     }
 
-    fn command(&self, args: &Args) -> Result<Command, BoxError> {
+    fn proposal<'a>(&'a self, cx: Context<'a>, script: &'a str) -> Proposal<'a> {
+        Proposal::new(cx.agent, self.name(), script).with_extensions(cx.extensions())
+    }
+
+    fn program(&self, args: &Args) -> Result<Program, BoxError> {
         let script = args.script()?;
-        let workdir = args.workdir.as_deref().filter(|dir| !dir.as_os_str().is_empty());
-        let mut command = self.launcher.command(self.name(), workdir)?;
-        if workdir.is_some() {
-            // It names the host's directory, and PowerShell would pass it on unchanged.
-            command.env.remove(OsStr::new("PWD"));
-        }
-        command.args = (self.dialect.args)(script);
-        command.env.retain(|name, _| !FORCED_COLOR.iter().any(|forcing| name == forcing));
-        command.set_env(UNATTENDED);
-        Ok(command)
+        let program = unattended((self.dialect.program)(script), script).label(label(args));
+        Ok(program.workdir(args.workdir.clone().unwrap_or_default()))
     }
 }
 
@@ -176,9 +145,8 @@ impl Tool for Shell {
     }
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
-        let command = self.reviewed_command(cx.agent, &args).await?;
-        let starter =
-            |label: String| producer::starter(self.launcher.clone(), command, label.into());
-        self.launch(cx, &args, starter).await
+        let proposal = self.proposal(cx, &args.command);
+        let starter = self.launcher.starter(self.program(&args)?, proposal).await?;
+        self.launch(cx, &args, |_label| starter).await
     }
 }

@@ -32,10 +32,11 @@ pub(crate) fn starter(
     let mut settings = tools.config().clone();
     settings.completion_delivery = Delivery::Wakeup;
     settings.max_consecutive_wakes = config.subagent_max_wakes;
-    Starter::task(move |job, cancel| async move {
+    let vitals = conversation.vitals();
+    let life = Starter::task(move |job, cancel| async move {
         let id = depth::child_of(&parent, job.id());
         let tools = tools.within(id.scope(), settings)?;
-        let child = Child { inbox: Inbox::new(&id), id, tools };
+        let child = Child { inbox: Inbox::new(&id), id, tools, job: job.clone() };
         let _owner = child.tools.jobs().register_owner(child.inbox.clone()).await?;
         child.inbox.send(prompt);
 
@@ -43,6 +44,11 @@ pub(crate) fn starter(
         let lived = AssertUnwindSafe(life.run(conversation, &cancel)).catch_unwind().await;
         let outcome = lived.unwrap_or_else(|_panic| Outcome::failed("its provider panicked"));
         Ok(with_answer(dispose(&child, outcome).await?, life.last))
+    });
+    Starter::new(|job| {
+        let mut hooks = life.run(job)?;
+        hooks.vitals = vitals;
+        Ok(hooks)
     })
 }
 

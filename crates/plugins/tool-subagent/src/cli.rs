@@ -5,8 +5,8 @@ use std::ffi::OsString;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Fuse, FusedFuture};
-use jobs::{BoxError, CancellationToken, async_trait};
-use jobs_process::{Command, Event, Exit, Launcher, Pipes, Proposal, Tree, Trouble};
+use jobs::{BoxError, CancellationToken, Ending, JobHandle, VitalsHook, async_trait};
+use jobs_process::{Command, Exit, Launcher, Monitor, Pipes, Program, Proposal};
 use tokio::io::AsyncWriteExt;
 use tool_jobs::Input;
 
@@ -41,7 +41,10 @@ impl Cli {
     pub fn configured(launcher: &Launcher, config: &Config) -> Option<Self> {
         let (program, args) = config.agent_command.split_first()?;
         Some(Self::new(
-            launcher.clone().with_pass_env(config.agent_pass_env.clone()),
+            launcher
+                .clone()
+                .with_pass_env(config.agent_pass_env.clone())
+                .with_pass_setting("agent_pass_env"),
             program,
             args,
         ))
@@ -51,19 +54,24 @@ impl Cli {
 #[async_trait]
 impl Provider for Cli {
     async fn prepare(&self, task: Task<'_>) -> Result<Box<dyn Conversation>, BoxError> {
-        let mut command = self.launcher.command(&self.program, None)?;
-        command.args.clone_from(&self.args);
-        command.set_env(&[(DEPTH_VARIABLE, &task.depth.to_string())]);
-        let (agent, tool, text) = (task.parent, tool::NAME, task.prompt);
-        self.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
-        let (launcher, stop) = (self.launcher.clone(), CancellationToken::new());
-        Ok(Box::new(Run { launcher, command, stop, process: Fuse::terminated() }))
+        let program = Program::new([&self.program].into_iter().chain(&self.args))
+            .env(DEPTH_VARIABLE, task.depth.to_string());
+        let proposal =
+            Proposal::new(task.parent, tool::NAME, task.prompt).with_extensions(task.extensions);
+        Ok(Box::new(Run {
+            command: self.launcher.prepare(program, proposal).await?,
+            launcher: self.launcher.clone(),
+            monitor: Monitor::new(),
+            stop: CancellationToken::new(),
+            process: Fuse::terminated(),
+        }))
     }
 }
 
 struct Run {
     launcher: Launcher,
     command: Command,
+    monitor: Monitor,
     stop: CancellationToken,
     /// Kept here, so that it outlives a dropped turn and can be awaited to its end.
     process: Fuse<BoxFuture<'static, Answer>>,
@@ -71,11 +79,22 @@ struct Run {
 
 #[async_trait]
 impl Conversation for Run {
-    async fn turn(&mut self, _: &Child, inputs: Vec<Input>) -> Answer {
+    async fn turn(&mut self, child: &Child, inputs: Vec<Input>) -> Answer {
         let prompt = String::from_iter(inputs.iter().map(Input::text));
-        let process = run(self.launcher.clone(), self.command.clone(), prompt, self.stop.clone());
+        let process = run(
+            self.launcher.clone(),
+            self.command.clone(),
+            prompt,
+            child.job.clone(),
+            self.monitor.clone(),
+            self.stop.clone(),
+        );
         self.process = process.boxed().fuse();
         (&mut self.process).await
+    }
+
+    fn vitals(&self) -> Option<VitalsHook> {
+        Some(self.monitor.vitals_hook())
     }
 
     async fn interrupt(&mut self) -> Answer {
@@ -88,6 +107,8 @@ async fn run(
     launcher: Launcher,
     command: Command,
     prompt: String,
+    job: JobHandle,
+    monitor: Monitor,
     kill: CancellationToken,
 ) -> Answer {
     let (mut tree, pipes) = match launcher.spawn_piped(command).await {
@@ -105,6 +126,7 @@ async fn run(
         std::future::pending().await
     };
     let keep_start = |bytes: &[u8]| {
+        monitor.note_output();
         let room = MAX_ANSWER_BYTES - text.len();
         text.extend_from_slice(&bytes[..bytes.len().min(room)]);
         if bytes.len() > room {
@@ -113,30 +135,25 @@ async fn run(
         }
     };
     let keep_end = |bytes: &[u8]| {
+        monitor.note_output();
         log.extend(bytes);
         log.drain(..log.len().saturating_sub(STDERR_TAIL_BYTES));
     };
-    let gone = tokio::select! {
-        gone = stdout.during(keep_start, stderr.during(keep_end, outlast(&mut tree, &stop))) => gone,
+    let end = monitor.run_to_end(&mut tree, &job, &stop);
+    let outcome = tokio::select! {
+        outcome = stdout.during(keep_start, stderr.during(keep_end, end)) => outcome,
         never = feed => never,
     };
 
     let answer = Answer::new(String::from_utf8_lossy(&text))
         .with_log(String::from_utf8_lossy(log.make_contiguous()));
-    match (gone, tree.exit()) {
-        (Err(trouble), _) => answer.failed(trouble),
+    let is_success = outcome.facts.get().is_some_and(Exit::is_success);
+    job.set_facts(outcome.facts);
+    match (outcome.ending, outcome.detail.unwrap_or_default()) {
+        (Ending::Failed, cause) => answer.failed(cause),
         _ if kill.is_cancelled() => answer,
         _ if is_cut_off => answer.failed("its answer was cut off at the limit of 8 MiB"),
-        (Ok(()), Some(Exit::Code(0))) => answer,
-        (Ok(()), Some(exit)) => answer.failed(exit),
-        (Ok(()), None) => answer.failed("its exit status was lost"),
+        _ if is_success => answer,
+        (_, exit) => answer.failed(exit),
     }
-}
-
-/// Waits for the program, and then stops whatever it has left.
-async fn outlast(tree: &mut Tree, stop: &CancellationToken) -> Result<(), Trouble> {
-    while !matches!(tree.next(stop).await, Event::Exited(_) | Event::Gone(_)) {}
-    tokio::time::timeout(Tree::STRAGGLER_WAIT, tree.gone(stop)).await.ok();
-    tree.stop();
-    tree.gone(stop).await
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jobs::{AgentId, BoxError, Extensions, async_trait};
+use jobs::{AgentId, BoxError, Extensions, JobHandle, VitalsHook, async_trait};
 use tool_jobs::{Inbox, Input, Toolbox};
 
 /// Supplies the agents to which tasks are delegated.
@@ -59,6 +59,11 @@ pub trait Conversation: Send {
     /// of the child's own jobs open any others. A kill drops the future.
     async fn turn(&mut self, child: &Child, inputs: Vec<Input>) -> Answer;
 
+    /// How to measure the agent, if it is a process or the like.
+    fn vitals(&self) -> Option<VitalsHook> {
+        None
+    }
+
     /// Called after a kill. Returns once nothing of a dropped turn is running, with what that turn
     /// had said. A failure here means that something could not be stopped.
     async fn interrupt(&mut self) -> Answer {
@@ -77,6 +82,8 @@ pub struct Child {
     /// Its parent's tools, with a prompt section on being a subagent, and with the extensions of
     /// the call that started it.
     pub tools: Toolbox,
+    /// The job that it is, in its parent's eyes.
+    pub job: JobHandle,
 }
 
 /// How a turn ended.

@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use jobs::{BoxError, CancellationToken, JobHandle, JobId, Outcome};
-use jobs_process::{Command, Demand, Event, Pty, Tree};
+use jobs_process::{Command, Demand, Monitor, Pty, Tree};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::yield_now;
@@ -101,13 +101,14 @@ impl Terminal {
     /// Records the output until no process is left.
     pub(crate) async fn run(
         &self,
-        tree: Tree,
+        mut tree: Tree,
         cancel: &CancellationToken,
     ) -> Result<Outcome, BoxError> {
         let _closing = self.closed.drop_guard_ref();
+        let monitor = Monitor::new().without_stall_alert();
         let outcome = tokio::select! {
             biased;
-            outcome = outlive(tree, cancel) => outcome,
+            outcome = monitor.run_to_end(&mut tree, &self.job, cancel) => Ok(outcome),
             never = self.record() => never,
         };
         if tokio::time::timeout(LAST_DRAWING, self.drain()).await.is_err() {
@@ -194,19 +195,4 @@ impl Terminal {
         self.stirred.notify_waiters();
         Ok(())
     }
-}
-
-/// A terminal closes with its program, and takes along whatever that has left running.
-async fn outlive(mut tree: Tree, cancel: &CancellationToken) -> Result<Outcome, BoxError> {
-    while let Event::Suspended | Event::Resumed = tree.next(cancel).await {}
-    let outcome = tree.outcome();
-    let has_leftovers =
-        tokio::time::timeout(Tree::STRAGGLER_WAIT, tree.gone(cancel)).await.is_err();
-    let is_unasked = has_leftovers && !tree.is_stopped();
-    tree.stop();
-    tree.gone(cancel).await?;
-    Ok(match is_unasked {
-        true => outcome.with_detail("the processes that it left running were stopped"),
-        false => outcome,
-    })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use jobs::CancellationToken;
-use jobs_process::{Event, Exit, Launcher};
+use jobs_process::{Event, Exit, Launcher, Program};
 
 use super::Route;
 use super::config::{CONVERSATION, MESSAGE};
@@ -29,7 +29,7 @@ impl WakeCommand {
     }
 
     async fn run(&self, message: &str, conversation: Option<&str>) -> Result<()> {
-        let mut command = self.launcher.command(&self.program, None)?;
+        let mut command = self.launcher.prepare_unreviewed(Program::new([&self.program]))?;
         for arg in &self.args {
             let arg = match arg.as_str() {
                 MESSAGE => message,

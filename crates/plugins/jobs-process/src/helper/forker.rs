@@ -14,6 +14,7 @@ use super::report;
 use super::stopper::Stopper;
 use super::supervisor::{self, exit_of};
 use super::sys::{self, Waiter};
+use crate::limits::allow_open_files;
 use crate::wire::{self, Report};
 use crate::{Exit, Trouble};
 
@@ -25,8 +26,10 @@ struct Forker {
     stopper: Option<Stopper>,
 }
 
-pub(super) fn run() -> io::Result<()> {
+/// Commands get `open_files` as their soft limit.
+pub(super) fn run(open_files: u64) -> io::Result<()> {
     sys::close_inherited_fds()?;
+    allow_open_files(u64::MAX);
     let mut host = Some(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     // Out of reach of whatever is sent to the host's group or terminal.
@@ -55,6 +58,7 @@ pub(super) fn run() -> io::Result<()> {
             Ok(Some(pid)) => drop(forker.supervisors.insert(pid, link)),
             Ok(None) => {
                 drop((waiter, forker, host));
+                allow_open_files(open_files);
                 return supervisor::run(&link);
             }
             Err(error) => report(&link, &[Report::NotStarted(format!("cannot fork: {error}"))]),

@@ -10,16 +10,20 @@ use std::time::{Duration, SystemTime};
 use rustix::buffer::spare_capacity;
 use rustix::io::{Errno, ioctl_fionbio, ioctl_fionread, read, write};
 
-use crate::detached::JOURNAL;
-use crate::wire::{self, Report};
+use super::sys::resume_on_activity;
+use crate::wire::{self, JOURNAL, Report};
 
 const READ_BYTES: usize = 64 * 1024;
+/// More than a terminal can hold. It admits to only the first part of that.
+const TERMINAL_BYTES: u64 = 128 * 1024;
 /// The clock that times a sleep stands still while the machine does, and the deadline must not.
 const MAX_SLEEP: Duration = Duration::from_secs(600);
 
 pub(super) struct Keeper {
     /// Gone once every writer has closed it.
     output: Option<OwnedFd>,
+    /// How much to try to read, even if less is said to be waiting.
+    min_read: u64,
     buffer: Vec<u8>,
     spool: jobs_spool::Writer,
     offset: u64,
@@ -45,7 +49,9 @@ impl Keeper {
         let (doorbell, listener, output) = (take()?, UnixListener::from(take()?), take()?);
         ioctl_fionbio(&output, true)?;
         listener.set_nonblocking(true)?;
+        resume_on_activity(&listener);
         Ok(Self {
+            min_read: if rustix::termios::isatty(&output) { TERMINAL_BYTES } else { 1 },
             output: Some(output),
             buffer: Vec::with_capacity(READ_BYTES),
             spool: jobs_spool::Writer::new(dir.to_owned(), max_bytes),
@@ -72,7 +78,7 @@ impl Keeper {
     pub(super) fn spool_output(&mut self, reports: &mut Vec<Report>) {
         let Some(output) = &self.output else { return };
         let (start, waiting) = (self.offset, ioctl_fionread(output).unwrap_or(0));
-        while self.offset - start < waiting.max(1) {
+        while self.offset - start < waiting.max(self.min_read) {
             self.buffer.clear();
             match read(output, spare_capacity(&mut self.buffer)) {
                 Ok(1..) => {}
@@ -109,6 +115,7 @@ impl Keeper {
     /// A host that has connected, now brought up to date.
     pub(super) fn accept(&self) -> Option<UnixStream> {
         let (host, _address) = self.listener.accept().ok()?;
+        resume_on_activity(&host);
         super::report(&host, &self.history);
         Some(host)
     }

@@ -1,10 +1,14 @@
 //! The code that runs in the helper processes. Each has one thread and no runtime.
 
+#[cfg(target_os = "linux")]
+mod confined;
 mod descendants;
 mod forker;
+mod gauge;
 mod keeper;
 mod spawn;
 mod stopper;
+mod stream;
 mod supervisor;
 mod sys;
 
@@ -14,10 +18,12 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+use crate::limits;
 use crate::wire::{self, Report};
 
 /// Not the host's name, so that killing the host by name spares those who clean up after it.
 const NAME: &std::ffi::CStr = c"jobs-supervisor";
+/// Makes the executable a forker, and holds the limit on open files that commands get.
 const MARKER: &str = "JOBS_PROCESS_FORKER";
 
 /// Starts the forker, which takes its orders from `socket`.
@@ -36,7 +42,7 @@ pub(crate) fn start(socket: UnixStream) -> io::Result<Child> {
         .arg("--jobs-process-forker")
         .env_clear()
         .envs(for_loader)
-        .env(MARKER, "1")
+        .env(MARKER, limits::users_open_files().to_string())
         .stdin(OwnedFd::from(socket))
         .stdout(Stdio::null())
         .stderr(Stdio::null())
@@ -45,9 +51,11 @@ pub(crate) fn start(socket: UnixStream) -> io::Result<Child> {
 
 /// Runs before `main` in every executable that links this crate.
 extern "C" fn take_over_if_forker() {
-    // A forker runs whatever it is told to, so it must never have more rights than its caller.
-    if std::env::var_os(MARKER).is_some() && !sys::has_gained_privileges() {
-        sys::exit_with(forker::run());
+    if let Some(marker) = std::env::var_os(MARKER) {
+        let open_files = marker.to_str().and_then(|count| count.parse().ok());
+        let open_files = open_files.unwrap_or_else(limits::users_open_files);
+        // A forker runs whatever it is told to, so it must never have more rights than its caller.
+        sys::exit_with(sys::drop_gained_privileges().and_then(|()| forker::run(open_files)));
     }
 }
 

@@ -12,51 +12,56 @@ use std::{io, iter, ptr};
 use rustix::fs::{Access, access};
 use rustix::process::{Pid, chdir};
 
-use crate::Command;
-use crate::wire::Streams;
+use super::stream::Stream;
+use crate::wire::{Run, Streams};
+use crate::{Command, Confinement};
 
 /// Takes from `fds` those that the command gets.
-pub(super) fn spawn(
-    command: &Command,
-    streams: &Streams,
-    fds: &mut Vec<OwnedFd>,
-) -> Result<Pid, String> {
-    let Command { program, workdir, .. } = command;
+pub(super) fn spawn(run: &Run, fds: &mut Vec<OwnedFd>) -> Result<Pid, String> {
+    let Command { program, workdir, .. } = &run.command;
     chdir(workdir).map_err(|error| format!("cannot enter workdir {workdir:?}: {error}"))?;
-    let spawned = spawn_here(command, streams, fds);
+    let spawned = spawn_here(run, fds);
     // An idle supervisor must not keep a file system busy.
     chdir("/").ok();
     spawned.map_err(|error| format!("cannot run {program:?}: {error}"))
 }
 
-fn spawn_here(command: &Command, streams: &Streams, fds: &mut Vec<OwnedFd>) -> io::Result<Pid> {
-    let mut take = |count: usize| match fds.len() >= count {
-        true => Ok(Vec::from_iter(fds.drain(..count))),
-        false => Err(io::Error::other("the supervisor is out of file descriptors")),
+fn spawn_here(run: &Run, fds: &mut Vec<OwnedFd>) -> io::Result<Pid> {
+    let command = &run.command;
+    let mut take = || match fds.is_empty() {
+        true => Err(io::Error::other("the supervisor is out of file descriptors")),
+        false => Ok(fds.remove(0)),
     };
-    let (given, device);
-    let stdio = match streams {
+    let ruleset = run.has_ruleset.then(&mut take).transpose()?;
+    let mut given = Vec::new();
+    let mut copy = || take().map(|fd| Stream::Copy(given.push_mut(fd).as_raw_fd()));
+    let stdio = match &run.streams {
         Streams::Merged | Streams::Spooled { .. } => {
-            given = take(1)?;
-            [Stream::Open(c"/dev/null"), Stream::Copy(given[0].as_raw_fd()), Stream::Copy(1)]
+            let input = if run.has_input { copy()? } else { Stream::Open(c"/dev/null".into()) };
+            [input, copy()?, Stream::Copy(1)]
         }
-        Streams::Separate => {
-            given = take(3)?;
-            [0, 1, 2].map(|index| Stream::Copy(given[index].as_raw_fd()))
-        }
+        Streams::Separate => [copy()?, copy()?, copy()?],
         Streams::Terminal(path) => {
-            device = c_string(&[path.as_os_str()])?;
-            [Stream::Open(&device), Stream::Copy(0), Stream::Copy(0)]
+            [Stream::Open(c_string(&[path.as_os_str()])?), Stream::Copy(0), Stream::Copy(0)]
         }
     };
+    let path = locate(command)?;
+    if let Some(confinement) = &command.confinement
+        && (ruleset.is_some() || !confinement.filter.is_empty())
+    {
+        let _confinement = Confinement { ruleset: ruleset.map(Into::into), ..confinement.clone() };
+        return cfg_select! {
+            target_os = "linux" => super::confined::spawn(&path, command, _confinement, stdio),
+            _ => Err(io::Error::other("only Linux can confine it")),
+        };
+    }
     let args = iter::once(&command.program).chain(&command.args).map(|arg| c_string(&[arg]));
     let env = command.env.iter().map(|(name, value)| c_string(&[name, "=".as_ref(), value]));
-    let path = c_string(&[locate(command)?.as_os_str()])?;
     posix_spawn(
-        &path,
+        &c_string(&[path.as_os_str()])?,
         &args.collect::<Result<Vec<_>, _>>()?,
         &env.collect::<Result<Vec<_>, _>>()?,
-        stdio,
+        &stdio,
     )
 }
 
@@ -76,16 +81,11 @@ fn locate(command: &Command) -> io::Result<PathBuf> {
     candidates.find(|path| is_runnable(path)).ok_or_else(|| io::Error::other("it is not on PATH"))
 }
 
-enum Stream<'a> {
-    Open(&'a CStr),
-    Copy(c_int),
-}
-
 fn posix_spawn(
     path: &CStr,
     args: &[CString],
     env: &[CString],
-    stdio: [Stream<'_>; 3],
+    stdio: &[Stream; 3],
 ) -> io::Result<Pid> {
     const NEW_SESSION: c_int = cfg_select! {
         target_vendor = "apple" => 0x400,
@@ -122,7 +122,7 @@ fn posix_spawn(
                     libc::O_RDWR,
                     0,
                 ),
-                Stream::Copy(fd) => libc::posix_spawn_file_actions_adddup2(actions, fd, target),
+                Stream::Copy(fd) => libc::posix_spawn_file_actions_adddup2(actions, *fd, target),
             };
         }
         if error == 0 {

@@ -14,7 +14,6 @@ const GRACE_POLL: Duration = Duration::from_millis(50);
 const KILL_POLL: Duration = Duration::from_millis(10);
 /// Freeing much memory takes a while. Longer than this, a process is stuck in the kernel.
 const KILL_PATIENCE: Duration = Duration::from_secs(10);
-const MAX_NAMED_SURVIVORS: usize = 8;
 
 pub(super) struct Stopper {
     began: Instant,
@@ -39,9 +38,8 @@ impl Stopper {
             return Ok(GRACE_POLL.min(self.grace - elapsed));
         }
         let survivors = kill(search, elapsed - self.grace > KILL_PATIENCE);
-        let names =
-            Vec::from_iter(survivors.iter().take(MAX_NAMED_SURVIVORS).map(Process::to_string));
-        if names.is_empty() { Ok(KILL_POLL) } else { Err(Trouble::Survivors(names)) }
+        let names = survivors.iter().map(Process::to_string);
+        if survivors.is_empty() { Ok(KILL_POLL) } else { Err(Trouble::survivors(names)) }
     }
 
     /// Asks each process once. One that is born later is left alone while its parent lives, since it

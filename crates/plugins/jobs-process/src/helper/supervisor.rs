@@ -6,16 +6,18 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use rustix::io::Errno;
-use rustix::process::{Pid, WaitOptions, WaitStatus, wait};
+use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, wait};
 
 use super::descendants::{Search, adopt_orphans, roots};
+use super::gauge::Gauge;
 use super::keeper::Keeper;
 use super::report;
 use super::spawn::spawn;
 use super::stopper::Stopper;
-use super::sys::Waiter;
-use crate::wire::{self, Order, Report, Streams};
-use crate::{Command, Exit, Trouble};
+use super::sys::{Waiter, resume_on_activity};
+use crate::system::{Identity, MARK, OomScore, Roots, identify};
+use crate::wire::{self, Order, Report, Run, Streams};
+use crate::{Exit, Trouble};
 
 /// Where descendants are not our children, nothing signals their end.
 const STRANGER_POLL: Duration = Duration::from_millis(100);
@@ -24,20 +26,24 @@ pub(super) fn run(link: &UnixStream) -> io::Result<()> {
     let waiter = adopt_orphans().and_then(|()| Waiter::new()).inspect_err(|error| {
         report(link, &[Report::NotStarted(format!("cannot supervise a command: {error}"))]);
     })?;
+    resume_on_activity(link);
+    let (identity, oom_score) = (identify(getpid().as_raw_pid()), OomScore::new());
     while let Ok((order, fds)) = wire::receive(link) {
         // A stop can cross the report that the last tree is gone.
-        let Order::Run(command, streams) = order else { continue };
+        let Order::Run(run) = order else { continue };
         let mut watch = Watch {
             host: Host::First(link),
             keeper: None,
             outputs: fds,
             has_exited: false,
-            grace: Duration::from_millis(command.kill_grace_ms),
-            is_terminal: matches!(streams, Streams::Terminal(_)),
+            grace: Duration::from_millis(run.command.kill_grace_ms),
+            is_terminal: matches!(run.streams, Streams::Terminal(_)),
+            gauge: Gauge::new(run.command.caps, identity),
+            due_stop: None,
             stopper: None,
             reports: Vec::new(),
         };
-        let leader = match watch.start(command, streams) {
+        let leader = match watch.start(*run, identity, &oom_score) {
             Ok(leader) => leader,
             Err(cause) => {
                 watch.finish(Report::NotStarted(cause));
@@ -78,19 +84,32 @@ struct Watch<'a> {
     has_exited: bool,
     grace: Duration,
     is_terminal: bool,
+    gauge: Gauge,
+    /// Waits for the next reaping, so that a command which has ended is not said to be stopped.
+    due_stop: Option<Report>,
     stopper: Option<Stopper>,
     /// Sent in one write, so that the usual ending wakes the host once.
     reports: Vec<Report>,
 }
 
 impl Watch<'_> {
-    fn start(&mut self, command: Command, streams: Streams) -> Result<Pid, String> {
-        if let Streams::Spooled { dir, max_bytes, max_unclaimed } = &streams {
+    fn start(
+        &mut self,
+        mut run: Run,
+        own: Option<Identity>,
+        oom_score: &OomScore,
+    ) -> Result<Pid, String> {
+        if let Streams::Spooled { dir, max_bytes, max_unclaimed } = &run.streams {
             let keeper = Keeper::new(dir, *max_bytes, *max_unclaimed, &mut self.outputs);
             self.keeper = Some(keeper.map_err(|error| format!("cannot use {dir:?}: {error}"))?);
         }
-        let leader = spawn(&command, &streams, &mut self.outputs)?;
-        self.reports.push(Report::Started { pid: leader.as_raw_pid() });
+        run.command.env.extend(own.map(|own| (MARK.into(), own.mark().into())));
+        let leader = oom_score.raised_for(|| spawn(&run, &mut self.outputs))?;
+        let pid = leader.as_raw_pid();
+        if let Some((supervisor, command)) = own.zip(identify(pid)) {
+            self.reports.push(Report::Roots(Roots { supervisor, command }));
+        }
+        self.reports.push(Report::Started { pid });
         self.flush();
         Ok(leader)
     }
@@ -106,13 +125,26 @@ impl Watch<'_> {
             if !has_children && (cfg!(target_os = "linux") || roots(search).is_empty()) {
                 return Ok(Ok(()));
             }
+            self.begin_any_stop();
             self.flush();
             let timeout = match self.stopper.as_mut().map(|stopper| stopper.step(search)) {
                 Some(Ok(timeout)) => Some(timeout),
                 Some(Err(trouble)) => return Ok(Err(trouble)),
                 None => (!has_children).then_some(STRANGER_POLL),
             };
-            self.sleep(waiter, timeout)?;
+            self.sleep(waiter, timeout.into_iter().chain(self.gauge.time_left()).min())?;
+        }
+    }
+
+    fn begin_any_stop(&mut self) {
+        if let Some(stopping) = self.due_stop.take().filter(|_| self.stopper.is_none()) {
+            self.stopper = Some(Stopper::new(self.grace, self.is_terminal));
+            self.reports.push(stopping);
+        }
+        if let Some(excess) = self.gauge.excess() {
+            // A runaway would use a grace period to grow.
+            self.stopper = Some(Stopper::new(Duration::ZERO, self.is_terminal));
+            self.reports.push(Report::OverCap(excess));
         }
     }
 
@@ -121,6 +153,10 @@ impl Watch<'_> {
         loop {
             match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED) {
                 Ok(Some((pid, status))) if pid == leader && !self.has_exited => {
+                    let has_failed = exit_of(status).is_some_and(|exit| !exit.is_success());
+                    if has_failed && self.stopper.is_none() && self.gauge.saw_oom_kill() {
+                        self.reports.push(Report::OutOfMemory);
+                    }
                     self.reports.push(match exit_of(status) {
                         Some(exit) => Report::Exited(exit),
                         None if status.stopped() => Report::Suspended,
@@ -174,11 +210,7 @@ impl Watch<'_> {
     }
 
     fn stop(&mut self, is_unclaimed: bool) {
-        if self.stopper.is_none() {
-            self.stopper = Some(Stopper::new(self.grace, self.is_terminal));
-            // The host that gave the order knows. This is for later ones.
-            self.reports.extend(self.keeper.is_some().then_some(Report::Stopping { is_unclaimed }));
-        }
+        self.due_stop.get_or_insert(Report::Stopping { is_unclaimed });
     }
 
     fn discard_output(&mut self, waiter: &Waiter, timeout: Option<Duration>) -> io::Result<()> {

@@ -26,8 +26,28 @@ pub(super) fn exit_with(result: io::Result<()>) -> ! {
     unsafe { libc::_exit(result.is_err().into()) }
 }
 
-/// Whether the executable's set-id bits or capabilities took effect.
-pub(super) fn has_gained_privileges() -> bool {
+/// Gives up whatever the executable's set-id bits or capabilities have added.
+pub(super) fn drop_gained_privileges() -> io::Result<()> {
+    if !has_gained_privileges() {
+        return Ok(());
+    }
+    cfg_select! {
+        target_os = "linux" => {
+            use rustix::{process, thread};
+            let (user, group) = (process::getuid(), process::getgid());
+            thread::set_thread_res_gid(group, group, group)?;
+            thread::set_thread_res_uid(user, user, user)?;
+            let none = thread::CapabilitySet::empty();
+            let sets = thread::CapabilitySets { effective: none, permitted: none, inheritable: none };
+            thread::set_capabilities(None, sets)?;
+            // Until then its own files in `/proc` belong to root.
+            Ok(process::set_dumpable_behavior(process::DumpableBehavior::Dumpable)?)
+        }
+        _ => Err(io::ErrorKind::PermissionDenied.into()),
+    }
+}
+
+fn has_gained_privileges() -> bool {
     // SAFETY: neither function has preconditions.
     unsafe {
         cfg_select! {
@@ -58,6 +78,22 @@ pub(super) fn close_inherited_fds() -> io::Result<()> {
     Ok(())
 }
 
+/// Has the kernel resume this process whenever `socket` gets a message or a caller, or loses its
+/// peer. So a suspended supervisor still answers, even when no other process is left to resume it.
+pub(super) fn resume_on_activity(_socket: impl AsFd) {
+    #[cfg(target_os = "linux")]
+    {
+        const F_SETSIG: libc::c_int = 10;
+        let fd = _socket.as_fd().as_raw_fd();
+        // SAFETY: the descriptor is open, and these commands take no memory.
+        unsafe {
+            libc::fcntl(fd, libc::F_SETOWN, libc::getpid());
+            libc::fcntl(fd, F_SETSIG, libc::SIGCONT);
+            libc::fcntl(fd, libc::F_SETFL, libc::fcntl(fd, libc::F_GETFL) | libc::O_ASYNC);
+        }
+    }
+}
+
 static CHILD_PIPE: AtomicI32 = AtomicI32::new(-1);
 
 extern "C" fn on_child_change(_signal: libc::c_int) {
@@ -78,6 +114,11 @@ fn block_signals_except(allowed: &[libc::c_int]) {
         }
         libc::sigprocmask(libc::SIG_SETMASK, blocked.as_ptr(), ptr::null_mut());
     }
+}
+
+#[cfg(target_os = "linux")]
+pub(super) fn block_no_signals() {
+    block_signals_except(&Vec::from_iter(1..=libc::SIGRTMAX()));
 }
 
 /// A helper's one way to sleep: until a child changes state or a descriptor is readable.

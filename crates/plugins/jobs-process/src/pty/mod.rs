@@ -79,8 +79,7 @@ impl Launcher {
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), jobs::BoxError> {
     /// let launcher = jobs_process::Launcher::new(Default::default());
-    /// let mut command = launcher.command("stty", None)?;
-    /// command.args = vec!["size".into()];
+    /// let command = launcher.prepare_unreviewed(jobs_process::Program::new(["stty", "size"]))?;
     ///
     /// let (mut tree, pty) = launcher.spawn_on_pty(command, 24, 80).await?;
     /// tree.gone(&Default::default()).await?;

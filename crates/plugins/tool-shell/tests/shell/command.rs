@@ -119,7 +119,7 @@ struct Hook;
 #[async_trait]
 impl CommandHook for Hook {
     async fn review(&self, proposal: Proposal<'_>) -> Result<(), BoxError> {
-        let Proposal { agent, tool, text, command } = proposal;
+        let Proposal { agent, tool, text, command, .. } = proposal;
         let command = command.unwrap();
         match text {
             "touch forbidden" => return Err(format!("no {tool} for {}", agent.session()).into()),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jobs::{BoxError, Facts, JobId, JobSpec, Starter, Status, Watch};
-use jobs_process::{Command, Exit, Proposal};
+use jobs_process::{Command, Exit, Program, Proposal};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::oneshot;
@@ -60,9 +60,9 @@ impl Tool for TerminalOpen {
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
         let script = args.command.as_deref().filter(|script| !script.trim().is_empty());
         let shell = Shell::new();
-        let mut command = self.command(script, &shell, &args)?;
-        let (agent, tool, text) = (cx.agent, self.name(), script.unwrap_or("bash"));
-        self.0.launcher.review(Proposal { agent, tool, text, command: Some(&mut command) }).await?;
+        let text = script.unwrap_or("bash");
+        let proposal = Proposal::new(cx.agent, self.name(), text).with_extensions(cx.extensions());
+        let command = self.0.launcher.prepare(program(script, &shell, &args)?, proposal).await?;
 
         let spec = JobSpec::new(self.0.terminal_kind, text::one_line(text, MAX_LABEL_BYTES));
         let (opened, opening) = oneshot::channel();
@@ -75,31 +75,19 @@ impl Tool for TerminalOpen {
     }
 }
 
-impl TerminalOpen {
-    fn command(
-        &self,
-        script: Option<&str>,
-        shell: &Shell,
-        args: &Args,
-    ) -> Result<Command, BoxError> {
-        let mut command = self.0.launcher.command("bash", args.workdir.as_deref())?;
-        command.args = match script {
-            None => {
-                command.set_env(&[("PROMPT_COMMAND", &shell.prompt_command())]);
-                shell::ARGS.map(Into::into).into()
-            }
-            Some(script) if script.len() > MAX_COMMAND_BYTES => {
-                return Err("command is over the limit of 120 KiB; put it in a file".into());
-            }
-            Some(script) if script.contains('\0') => {
-                return Err("command holds a NUL byte, which no shell can take".into());
-            }
-            Some(script) => ["--norc", "-c", "--", script].map(Into::into).into(),
-        };
-        command.env.retain(|name, _| !STALE.iter().any(|stale| name == stale));
-        command.set_env(ENVIRONMENT);
-        Ok(command)
-    }
+fn program(script: Option<&str>, shell: &Shell, args: &Args) -> Result<Program, BoxError> {
+    let program = match script {
+        None => Program::new(["bash"].into_iter().chain(shell::ARGS))
+            .env("PROMPT_COMMAND", shell.prompt_command()),
+        Some(script) if script.len() > MAX_COMMAND_BYTES => {
+            return Err("command is over the limit of 120 KiB; put it in a file".into());
+        }
+        Some(script) if script.contains('\0') => {
+            return Err("command holds a NUL byte, which no shell can take".into());
+        }
+        Some(script) => Program::bash(script),
+    };
+    Ok(program.unset(STALE).preset(ENVIRONMENT).workdir(args.workdir.clone().unwrap_or_default()))
 }
 
 fn starter(
@@ -140,7 +128,7 @@ async fn confirm_start(
         Err(_never_opened) => (ending.await?, false),
     };
     let detail = job.detail.as_deref().unwrap_or_default();
-    let was_not_run = NOT_RUN.iter().any(|exit| exit.to_string() == detail);
+    let was_not_run = job.facts.get().is_some_and(|exit| NOT_RUN.contains(&exit));
     if was_not_run || (!was_spawned && job.status == Status::Failed) {
         let output = Renderer::render(jobs.read(caller, id).await?.text.as_bytes());
         return Err(format!("{id} could not start ({detail})\n{output}").trim_end().into());

@@ -52,7 +52,8 @@ impl Tool for TerminalSend {
             return Err(format!("text is {len} bytes, over the limit of 1 MiB; split it up").into());
         }
         let terminal = self.0.find(cx, &args.terminal_id).await?;
-        self.0.launcher.review(Proposal { agent, tool, text, command: None }).await?;
+        let proposal = Proposal::new(agent, tool, text).with_extensions(cx.extensions());
+        self.0.launcher.review(proposal.typed_into(&terminal.command)).await?;
 
         // Never the text: whether a prompt hides it cannot be known behind ssh or a line editor.
         let label = format!("input to {}", terminal.id());

@@ -1,47 +1,7 @@
-//! Which of the host's environment variables a command may see.
-
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-
-/// The host's environment without credentials and without `withhold`, except for `pass`.
-pub(crate) fn inherited(pass: &[String], withhold: &[String]) -> BTreeMap<OsString, OsString> {
-    let is_allowed = |name: &str, value: &str| {
-        matches_any(pass, name)
-            || !(matches_any(withhold, name) || names_a_secret(name) || holds_a_password(value))
-    };
-    let mut env = std::env::vars_os()
-        .filter(|(name, value)| is_allowed(&name.to_string_lossy(), &value.to_string_lossy()))
-        .collect();
-    renumber_git_config(&mut env);
-    env
-}
-
-/// Git refuses to run if part of its numbered settings is missing, as when one was withheld.
-fn renumber_git_config(env: &mut BTreeMap<OsString, OsString>) {
-    let count = OsStr::new("GIT_CONFIG_COUNT");
-    let Some(len) = env.get(count).and_then(|len| len.to_str()?.parse::<u16>().ok()) else {
-        return;
-    };
-    let names = |n: u16| ["KEY", "VALUE"].map(|part| format!("GIT_CONFIG_{part}_{n}").into());
-    let mut kept = 0;
-    for n in 0..len {
-        if let [Some(key), Some(value)] = names(n).map(|name: OsString| env.remove(&name)) {
-            env.extend(names(kept).into_iter().zip([key, value]));
-            kept += 1;
-        }
-    }
-    env.insert(count.into(), kept.to_string().into());
-}
-
-fn matches_any(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
-        Some(prefix) => name.starts_with(prefix),
-        None => name == pattern,
-    })
-}
+//! Tells credentials from other variables.
 
 /// Goes by whole words and their endings, so that `TOKENIZERS_PARALLELISM` is no token.
-fn names_a_secret(name: &str) -> bool {
+pub(super) fn names_a_secret(name: &str) -> bool {
     const ENDINGS: &[&str] = &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"];
     let name = name.to_ascii_uppercase();
     let words = Vec::from_iter(
@@ -50,7 +10,7 @@ fn names_a_secret(name: &str) -> bool {
     match words[..] {
         // These say where or how, and a command could read the file anyway.
         [.., "FILE" | "PATH" | "DIR" | "SOCK" | "HELPER" | "PROVIDER" | "LIMIT"]
-        | [.., "PUBLIC", "KEY"]
+        | [.., "PUBLIC" | "INTEGRITY", "KEY" | "KEYS"]
         | ["GIT", "CONFIG", "KEY"] => false,
         [_, .., "KEY" | "KEYS" | "PWD" | "PASS" | "AUTH" | "PAT" | "DSN"] => true,
         _ => {
@@ -66,7 +26,7 @@ fn names_a_secret(name: &str) -> bool {
 }
 
 /// A URL or a connection string with a password in it, or an HTTP header with a token.
-fn holds_a_password(value: &str) -> bool {
+pub(super) fn holds_a_password(value: &str) -> bool {
     let in_url = value.split("://").skip(1).any(|rest| {
         let authority = rest.split(['/', ' ']).next().unwrap_or(rest);
         let user_info = authority.rsplit_once('@').map_or("", |(user_info, _host)| user_info);

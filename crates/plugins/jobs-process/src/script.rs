@@ -1,0 +1,82 @@
+//! Gets a script into bash without its text in the process list, where `pgrep -f` would find it.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+
+/// Linux allows 128 KiB in one argument or variable.
+const MAX_PIECE_BYTES: usize = 120 * 1024;
+/// Four times this must stay well under the 2 MiB that Linux allows in all of them.
+const MAX_DISGUISED_BYTES: usize = 256 * 1024;
+
+/// The arguments and variables with which bash runs a script.
+#[derive(Clone, Debug)]
+pub(crate) struct Delivery {
+    pub(crate) args: Vec<OsString>,
+    pub(crate) env: Vec<(OsString, OsString)>,
+}
+
+/// For a bash that we start ourselves.
+pub(crate) fn direct(script: &str) -> Delivery {
+    if script.len() <= MAX_PIECE_BYTES && is_replaced_at_once(script) {
+        return Delivery { args: running(script), env: Vec::new() };
+    }
+    // Even these two words are in variables, so that no word at all is there to be found.
+    let values = Vec::from_iter(["export -n", "eval"].into_iter().chain(pieces(script)));
+    let names = Vec::from_iter((0..values.len()).map(|n| format!("_{n}")));
+    let run = format!("$_0 {}; $_1 \"${}\"", names.join(" "), names[2..].join("$"));
+    let env = names.into_iter().zip(values).map(|(name, value)| (name.into(), value.into()));
+    Delivery { args: running(&run), env: env.collect() }
+}
+
+/// For a bash below a wrapper, which may pass on no file, descriptor or variable.
+pub(crate) fn in_arguments(script: &str) -> Vec<OsString> {
+    let text = match script.len() {
+        ..=MAX_DISGUISED_BYTES => format!("{} {}", disguised("eval"), disguised(script)),
+        _ => script.to_owned(),
+    };
+    let pieces = pieces(&text);
+    if let [whole] = pieces[..] {
+        return running(whole);
+    }
+    let joined = String::from_iter((1..=pieces.len()).map(|n| format!("${{{n}}}")));
+    let mut args = running(&format!("eval \"set --; {joined}\""));
+    args.extend(["bash"].into_iter().chain(pieces).map(OsString::from));
+    args
+}
+
+/// Without `--norc`, bash reads `~/.bashrc` when the host was started through ssh.
+fn running(text: &str) -> Vec<OsString> {
+    ["--norc", "-c", "--", text].map(OsString::from).into()
+}
+
+/// Whether bash becomes the one program that `script` runs. That saves a fork, and hides the text.
+fn is_replaced_at_once(script: &str) -> bool {
+    const STAYING: [&str; 7] = [".", "source", "eval", "time", "command", "builtin", "!"];
+    let is_simple = |command: &str| {
+        let name = command.split_whitespace().find(|word| !word.contains('='));
+        !command.contains(['\n', ';', '&', '|', '(', '<', '>', '$', '`'])
+            && name.is_none_or(|name| !STAYING.contains(&name))
+    };
+    match script.split_once("&&") {
+        Some((first, last)) => first.starts_with("cd ") && is_simple(first) && is_simple(last),
+        None => is_simple(script),
+    }
+}
+
+/// A quoted word, all in escapes.
+fn disguised(text: &str) -> String {
+    let mut word = String::from("$'");
+    text.bytes().for_each(|byte| _ = write!(word, "\\x{byte:02x}"));
+    word + "'"
+}
+
+/// At least one.
+fn pieces(mut text: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while pieces.is_empty() || !text.is_empty() {
+        let piece;
+        (piece, text) = text.split_at(text.floor_char_boundary(MAX_PIECE_BYTES));
+        pieces.push(piece);
+    }
+    pieces
+}

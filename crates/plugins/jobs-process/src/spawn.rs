@@ -1,0 +1,132 @@
+//! Starts commands, each under a supervisor.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use tokio::net::unix::pipe;
+
+use crate::pool::MAX_IDLE_SUPERVISORS;
+use crate::tree::Terms;
+use crate::wire::{self, Order, Report, Run, Streams};
+use crate::{Capture, Command, Launcher, Mask, Tree, pty};
+
+/// Enough for every idle supervisor and the forker to have been killed at once.
+const MAX_LAUNCH_RETRIES: usize = MAX_IDLE_SUPERVISORS + 1;
+/// The rows and columns that a line-buffered command finds. Some programs cut lines to the width.
+const OUTLET_SIZE: (u16, u16) = (50, 200);
+
+/// The streams of [`Launcher::spawn_piped`].
+#[derive(Debug)]
+pub struct Pipes {
+    /// Drop it to end the command's input.
+    pub stdin: pipe::Sender,
+    /// The command's standard output.
+    pub stdout: Capture,
+    /// The command's standard error.
+    pub stderr: Capture,
+}
+
+impl Launcher {
+    /// Starts a command, with stdout and stderr on one pipe to keep their order.
+    ///
+    /// It gets its own session, no terminal, default signal handling and no other descriptors.
+    pub async fn spawn(&self, command: Command) -> io::Result<(Tree, Capture)> {
+        let (reader, writer) = outlet(&command)?;
+        let capture = Capture::new(reader, Mask::of(&command.env))?;
+        let fds = [writer.as_fd(), capture.as_fd()];
+        Ok((self.launch(command, Streams::Merged, &fds).await?, capture))
+    }
+
+    /// As [`spawn`](Self::spawn), with a pipe for each of the three streams.
+    pub async fn spawn_piped(&self, command: Command) -> io::Result<(Tree, Pipes)> {
+        let [(input, stdin), (stdout, output), (stderr, errors)] =
+            [io::pipe()?, io::pipe()?, io::pipe()?];
+        let pipes = Pipes {
+            stdin: pipe::Sender::from_owned_fd(stdin.into())?,
+            stdout: Capture::new(stdout.into(), Mask::of(&command.env))?,
+            stderr: Capture::new(stderr.into(), Mask::of(&command.env))?,
+        };
+        let fds = [
+            input.as_fd(),
+            output.as_fd(),
+            errors.as_fd(),
+            pipes.stdout.as_fd(),
+            pipes.stderr.as_fd(),
+        ];
+        let tree = self.launch(command, Streams::Separate, &fds).await?;
+        Ok((tree, pipes))
+    }
+
+    pub(crate) async fn launch(
+        &self,
+        command: Command,
+        streams: Streams,
+        stream_fds: &[BorrowedFd<'_>],
+    ) -> io::Result<Tree> {
+        let terms = Terms::of(&command);
+        let ruleset = command.confinement.as_ref().and_then(|rules| rules.ruleset.clone());
+        let reads_a_file = matches!(streams, Streams::Merged | Streams::Spooled { .. });
+        let input = command.for_host.input.as_deref().filter(|_| reads_a_file);
+        let input = input.map(input_file).transpose()?;
+        let first = [ruleset.as_ref().map(AsFd::as_fd), input.as_ref().map(AsFd::as_fd)];
+        let fds = Vec::from_iter(first.into_iter().flatten().chain(stream_fds.iter().copied()));
+        let run =
+            Run { command, has_ruleset: ruleset.is_some(), has_input: input.is_some(), streams };
+        let frame = wire::encode(&[Order::Run(Box::new(run))])?;
+
+        let mut retries = 0..MAX_LAUNCH_RETRIES;
+        loop {
+            let mut link = self.pool.supervisor()?;
+            link.send(&frame, &fds).await?;
+            let (roots, report) = match link.receive().await {
+                Some(Report::Roots(roots)) => (Some(roots), link.receive().await),
+                report => (None, report),
+            };
+            let cause = match report {
+                Some(Report::Started { pid }) => {
+                    return Ok(Tree::launched(self.pool.clone(), link, pid, roots, terms));
+                }
+                Some(Report::NotStarted(cause)) => return Err(io::Error::other(cause)),
+                Some(Report::Gone(Err(trouble))) => trouble.to_string(),
+                _ => "the command's supervisor ended as it was starting".to_owned(),
+            };
+            // A helper that was killed before it read the order has not run it, so another can.
+            if retries.next().is_none() || !link.closed_unread().await {
+                return Err(io::Error::other(cause));
+            }
+        }
+    }
+}
+
+/// A file and no pipe, so that nobody has to stay and feed it.
+fn input_file(bytes: &[u8]) -> io::Result<File> {
+    let write = || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(bytes)?;
+        file.rewind().map(|()| file)
+    };
+    write()
+        .map_err(|error| io::Error::new(error.kind(), format!("cannot store its input: {error}")))
+}
+
+/// The reading and the writing end of a command's merged output.
+pub(crate) fn outlet(command: &Command) -> io::Result<(OwnedFd, OwnedFd)> {
+    if !command.for_host.is_line_buffered {
+        return io::pipe().map(|(reader, writer)| (reader.into(), writer.into()));
+    }
+    let open = || {
+        let (reader, slave, device) = pty::allocate(OUTLET_SIZE.0, OUTLET_SIZE.1)?;
+        let mut settings = tcgetattr(&slave)?;
+        settings.make_raw();
+        tcsetattr(&slave, OptionalActions::Now, &settings)?;
+        // Only for writing, so that a program which prompts on its stderr fails and does not wait.
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+        Ok((reader, rustix::fs::open(device, flags, Mode::empty())?))
+    };
+    open().map_err(|error: io::Error| {
+        io::Error::new(error.kind(), format!("cannot allocate a terminal for its output: {error}"))
+    })
+}
