@@ -6,7 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jobs::BoxError;
-use temporalio_client::errors::{ActivityResultError, ClientConnectError, StartActivityError};
+use temporalio_client::errors::{
+    ActivityInteractionError, ActivityResultError, ClientConnectError, StartActivityError,
+};
+use temporalio_client::tonic::{Code, Status};
 use temporalio_client::{
     ActivityIdReusePolicy, ActivityStartOptions, Client, ClientOptions, ConnectionOptions,
     RetryPolicy,
@@ -16,14 +19,14 @@ use temporalio_common::envconfig::{ConfigError, load_client_config_profile};
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
 
-use crate::Config;
+use crate::config::Config;
 use crate::output::Store;
 
 /// The variables that the SDK takes its TLS settings and API key from. Withhold them from commands.
 pub const SETTINGS_ENV: &str = "TEMPORAL_*";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const RETRY_PAUSE: Duration = Duration::from_secs(1);
+pub(crate) const RETRY_PAUSE: Duration = Duration::from_secs(1);
 /// Temporal demands a limit on an activity's time, and jobs have none.
 const NO_TIME_LIMIT: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
@@ -86,13 +89,13 @@ impl Cluster {
     pub(crate) fn trouble(&self, error: &(dyn Error + 'static)) -> String {
         let causes = std::iter::successors(Some(error), |&error| error.source());
         let root = causes.last().unwrap_or(error);
-        let status = root.downcast_ref::<temporalio_client::tonic::Status>();
+        let status = root.downcast_ref::<Status>();
         let cause = status.map_or_else(|| root.to_string(), |status| status.message().to_owned());
         format!("cannot use Temporal at {}: {cause}", self.server.address)
     }
 
     /// Starts an activity that is never tried twice, and that fails after `max_silence` with no
-    /// heartbeat. It may wait for a taker for `max_wait`.
+    /// heartbeat. It may wait for a taker for `max_wait`. Both are extended to allow for an outage.
     pub(crate) async fn start<A: ActivityDefinition>(
         &self,
         (activity, input): (A, A::Input),
@@ -100,11 +103,12 @@ impl Cluster {
         max_silence: Duration,
         max_wait: Option<Duration>,
     ) -> Result<(), BoxError> {
+        let max_outage = Duration::from_millis(self.config.max_outage_ms);
         let options = ActivityStartOptions::with_start_to_close_timeout(queue, id, NO_TIME_LIMIT)
             .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
             .id_reuse_policy(ActivityIdReusePolicy::RejectDuplicate)
-            .heartbeat_timeout(max_silence)
-            .maybe_schedule_to_start_timeout(max_wait);
+            .heartbeat_timeout(max_silence + max_outage)
+            .maybe_schedule_to_start_timeout(max_wait.map(|wait| wait + max_outage));
         let client = self.client().await?;
         match client.start_activity(activity, input, options.build()).await {
             Ok(_) | Err(StartActivityError::AlreadyStarted { .. }) => Ok(()),
@@ -125,10 +129,38 @@ impl Cluster {
         })
         .await
     }
+
+    /// Asks an activity to stop, through any outage.
+    pub(crate) async fn cancel<A: ActivityDefinition>(&self, activity: fn() -> A, id: &str) {
+        persevere(|| async {
+            let handle = self.client().await.ok()?.get_activity_handle(activity(), id, None);
+            is_answered(handle.cancel(Default::default()).await)
+        })
+        .await;
+    }
+
+    /// Ends an activity without asking, through any outage.
+    pub(crate) async fn terminate<A: ActivityDefinition>(&self, activity: fn() -> A, id: &str) {
+        persevere(|| async {
+            let handle = self.client().await.ok()?.get_activity_handle(activity(), id, None);
+            is_answered(handle.terminate(Default::default()).await)
+        })
+        .await;
+    }
+}
+
+/// Whether asking again would be of no use: the request was granted, or the activity is over.
+fn is_answered(result: Result<(), ActivityInteractionError>) -> Option<()> {
+    match result {
+        Err(ActivityInteractionError::Rpc(status)) if status.code() != Code::FailedPrecondition => {
+            None
+        }
+        _ => Some(()),
+    }
 }
 
 /// Repeats `attempt` until it yields something.
-pub(crate) async fn persevere<T, F: Future<Output = Option<T>>>(attempt: impl Fn() -> F) -> T {
+async fn persevere<T, F: Future<Output = Option<T>>>(attempt: impl Fn() -> F) -> T {
     loop {
         if let Some(answer) = attempt().await {
             return answer;

@@ -33,14 +33,15 @@
 //!        └─ reads, deletes ───────────▶  store   ◀─ writes ────────────┘
 //! ```
 //! A command is one standalone activity with a single attempt. Beside it runs a *tether*, an
-//! activity that does nothing and that the host heartbeats. So Temporal tells each side when the
-//! other is gone.
+//! activity that does nothing and that the host heartbeats. So each side can see in Temporal when
+//! the other is gone.
 
 #![cfg(unix)]
 
 mod cluster;
 mod config;
 mod host;
+mod liveness;
 mod output;
 mod protocol;
 mod tether;

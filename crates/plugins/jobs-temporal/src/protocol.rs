@@ -2,13 +2,13 @@
 //! activity name, which an older worker then refuses.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jobs::{BoxError, Ending, Outcome};
 use serde::{Deserialize, Serialize};
 use temporalio_common::ActivityDefinition;
 
-use crate::tether;
-
+pub(crate) const TETHER_QUEUE: &str = "jobhost.tethers";
 const MAX_QUEUE_BYTES: usize = 200;
 
 /// The activity that runs a command.
@@ -36,6 +36,21 @@ pub(crate) struct Order {
     pub(crate) max_output_bytes: u64,
     /// Whether a later host may come for the output.
     pub(crate) is_persisted: bool,
+    /// If there are none, the activities' own timeouts are the limits.
+    pub(crate) max_silence: Option<MaxSilence>,
+}
+
+impl Order {
+    pub(crate) fn max_host_silence(&self) -> Option<Duration> {
+        self.max_silence.map(|limits| limits.host)
+    }
+}
+
+/// How long each side can be silent while Temporal answers the other.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct MaxSilence {
+    pub(crate) host: Duration,
+    pub(crate) worker: Duration,
 }
 
 /// A command is one job, or two if it leaves processes running. Each has its own output.
@@ -86,7 +101,7 @@ pub(crate) fn check_queue(name: &str) -> Result<(), BoxError> {
     if !(1..=MAX_QUEUE_BYTES).contains(&name.len()) || name.contains(char::is_control) {
         return Err(format!("queue must be one line of 1 to {MAX_QUEUE_BYTES} bytes").into());
     }
-    if name == tether::QUEUE {
+    if name == TETHER_QUEUE {
         return Err(format!("queue {name} is reserved; choose another").into());
     }
     Ok(())

@@ -4,29 +4,22 @@
 //! Heartbeats go by id, so a later host can carry on with them.
 
 use std::convert::Infallible;
+use std::future::pending;
 use std::time::Duration;
 
 use jobs::BoxError;
-use temporalio_client::errors::{
-    ActivityInteractionError, ActivityResultError, AsyncActivityError,
-};
+use temporalio_client::errors::{ActivityResultError, AsyncActivityError};
 use temporalio_client::grpc::WorkflowService;
-use temporalio_client::tonic::{Code, IntoRequest};
-use temporalio_client::{
-    ActivityExecutionInfoLike, ActivityExecutionStatus, ActivityIdentifier, Client,
-    NamespacedClient,
-};
+use temporalio_client::tonic::IntoRequest;
+use temporalio_client::{ActivityIdentifier, Client, NamespacedClient};
 use temporalio_common::ActivityDefinition;
 use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
 use temporalio_common::protos::temporal::api::workflowservice::v1::PollActivityTaskQueueRequest;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use crate::Cluster;
-use crate::cluster::persevere;
-
-pub(crate) const QUEUE: &str = "jobhost.tethers";
-const MAX_PULSE: Duration = Duration::from_secs(5);
-const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(5);
+use crate::cluster::{Cluster, RETRY_PAUSE};
+use crate::liveness::{self, MAX_TRY};
+use crate::protocol::TETHER_QUEUE;
 
 #[derive(Default)]
 struct Hold;
@@ -44,6 +37,7 @@ impl ActivityDefinition for Hold {
 pub(crate) struct Tether {
     cluster: Cluster,
     id: String,
+    command_id: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,11 +50,14 @@ pub(crate) enum Parting {
 
 impl Tether {
     pub(crate) fn of(cluster: &Cluster, command_id: &str) -> Self {
-        Self { cluster: cluster.clone(), id: format!("{command_id}.tether") }
+        let id = format!("{command_id}.tether");
+        Self { cluster: cluster.clone(), id, command_id: command_id.to_owned() }
     }
 
     pub(crate) async fn tie(&self, max_silence: Duration) -> Result<(), BoxError> {
-        self.cluster.start((Hold, ()), (QUEUE, &self.id), max_silence, Some(max_silence)).await
+        self.cluster
+            .start((Hold, ()), (TETHER_QUEUE, &self.id), max_silence, Some(max_silence))
+            .await
     }
 
     /// Heartbeats, and tells `observe` each time what is wrong with the server, if anything.
@@ -69,24 +66,26 @@ impl Tether {
         max_silence: Duration,
         observe: impl Fn(Option<String>),
     ) -> Infallible {
-        let pulse = MAX_PULSE.min(max_silence / 6);
+        let pulse = liveness::pulse(max_silence);
         loop {
-            let (result, ()) = tokio::join!(self.heartbeat(pulse), sleep(pulse));
-            observe(result.err().map(|trouble| trouble.to_string()));
+            let sent = Instant::now();
+            let trouble = self.heartbeat(pulse.min(MAX_TRY)).await.err();
+            let next = sent + if trouble.is_some() { RETRY_PAUSE } else { pulse };
+            observe(trouble.map(|trouble| trouble.to_string()));
+            sleep_until(next).await;
         }
     }
 
-    async fn heartbeat(&self, pulse: Duration) -> Result<(), BoxError> {
+    async fn heartbeat(&self, taking: Duration) -> Result<(), BoxError> {
         let client = self.cluster.client().await?;
         let handle =
             client.get_async_activity_handle(ActivityIdentifier::by_id_standalone(&self.id, ""));
-        let heartbeat =
-            || timeout(HEARTBEAT_TIMEOUT, handle.heartbeat(None::<()>, Default::default()));
+        let heartbeat = || timeout(MAX_TRY, handle.heartbeat(None::<()>, Default::default()));
         match heartbeat().await {
             Ok(Ok(_)) => Ok(()),
             // Only an activity that has been taken from its queue has a heartbeat.
             Ok(Err(AsyncActivityError::NotFound(_))) => {
-                timeout(pulse, take_all(client.clone())).await.ok();
+                timeout(taking, take_all(client.clone())).await.ok();
                 Ok(())
             }
             Ok(Err(error)) => Err(self.cluster.trouble(&error).into()),
@@ -94,40 +93,39 @@ impl Tether {
         }
     }
 
-    /// Ends it, through any outage.
     pub(crate) async fn release(&self) {
-        persevere(|| async {
-            let handle =
-                self.cluster.client().await.ok()?.get_activity_handle(Hold, &self.id, None);
-            is_answered(handle.terminate(Default::default()).await)
-        })
-        .await;
+        self.cluster.terminate(Hold::default, &self.id).await;
     }
 
-    pub(crate) async fn is_held(&self) -> Result<bool, BoxError> {
-        let handle = self.cluster.client().await?.get_activity_handle(Hold, &self.id, None);
-        match handle.describe(Default::default()).await {
-            Ok(tether) => Ok(tether.status() == ActivityExecutionStatus::Running),
-            Err(ActivityInteractionError::NotFound(_)) => Ok(false),
-            Err(error) => Err(self.cluster.trouble(&error).into()),
+    /// Whether it holds. If the host had been silent for too long when the command was taken, this
+    /// waits to hear of it: the host may be gone, or only the server may have been.
+    pub(crate) async fn is_held(&self, max_silence: Option<Duration>) -> Result<bool, BoxError> {
+        // Both times are the server's, so no machine's clock matters.
+        let taken = self.cluster.life(&self.command_id).await?.and_then(|life| life.last_sign);
+        let since = taken.zip(max_silence).and_then(|(taken, limit)| taken.checked_sub(limit));
+        while let Some(life) = self.cluster.life(&self.id).await? {
+            if life.last_sign >= since {
+                return Ok(true);
+            }
+            sleep(RETRY_PAUSE).await;
         }
+        Ok(false)
     }
 
-    pub(crate) async fn parted(&self) -> Parting {
-        match self.cluster.result(Hold::default, &self.id).await {
-            Err(ActivityResultError::Terminated) => Parting::Released,
-            _ => Parting::Lost,
+    pub(crate) async fn parted(&self, max_silence: Option<Duration>) -> Parting {
+        let silence = async {
+            match max_silence {
+                Some(limit) => self.cluster.silence(&self.id, limit, |_| true).await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            result = self.cluster.result(Hold::default, &self.id) => match result {
+                Err(ActivityResultError::Terminated) => Parting::Released,
+                _ => Parting::Lost,
+            },
+            () = silence => Parting::Lost,
         }
-    }
-}
-
-/// Whether asking again would be of no use: the request was granted, or the activity is over.
-pub(crate) fn is_answered(result: Result<(), ActivityInteractionError>) -> Option<()> {
-    match result {
-        Err(ActivityInteractionError::Rpc(status)) if status.code() != Code::FailedPrecondition => {
-            None
-        }
-        _ => Some(()),
     }
 }
 
@@ -135,7 +133,7 @@ pub(crate) fn is_answered(result: Result<(), ActivityInteractionError>) -> Optio
 async fn take_all(mut client: Client) {
     let request = PollActivityTaskQueueRequest {
         namespace: client.namespace(),
-        task_queue: Some(TaskQueue { name: QUEUE.to_owned(), ..Default::default() }),
+        task_queue: Some(TaskQueue { name: TETHER_QUEUE.to_owned(), ..Default::default() }),
         ..Default::default()
     };
     while client.poll_activity_task_queue(request.clone().into_request()).await.is_ok() {}

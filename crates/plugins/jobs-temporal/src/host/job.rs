@@ -13,11 +13,10 @@ use tokio::time::timeout;
 use tokio_util::sync::DropGuard;
 use uuid::Uuid;
 
-use crate::Cluster;
-use crate::cluster::persevere;
+use crate::cluster::Cluster;
 use crate::output::{Reader, Store};
-use crate::protocol::{Order, Part, Report, RunCommand};
-use crate::tether::{Tether, is_answered};
+use crate::protocol::{MaxSilence, Order, Part, Report, RunCommand};
+use crate::tether::Tether;
 
 pub(super) const RECLAIMER: &str = "temporal";
 /// Cleaning up goes on after this, but no longer holds up the ending.
@@ -30,6 +29,8 @@ struct Ticket {
     id: String,
     queue: String,
     part: Part,
+    /// If there is none, the activity's own timeout is the limit.
+    max_worker_silence: Option<Duration>,
 }
 
 #[derive(Clone)]
@@ -49,12 +50,15 @@ pub(super) fn start(
     submitting: DropGuard,
 ) -> Starter {
     Starter::new(move |job| {
-        let ticket = Ticket { id: format!("jobhost-{}", Uuid::new_v4()), queue, part: Part::Shell };
+        let worker = Duration::from_millis(cluster.config.worker_timeout_ms);
+        let id = format!("jobhost-{}", Uuid::new_v4());
+        let ticket = Ticket { id, queue, part: Part::Shell, max_worker_silence: Some(worker) };
         let mut max_absence = Duration::from_millis(cluster.config.host_timeout_ms);
         if let Some(home) = job.persist(RECLAIMER, &serde_json::to_string(&ticket)?)? {
             (order.is_persisted, order.max_output_bytes) = (true, home.max_output_bytes);
             max_absence = home.max_unclaimed;
         }
+        order.max_silence = Some(MaxSilence { host: max_absence, worker });
         let remote = Remote { cluster, ticket, max_absence };
         job.update_progress(remote.waiting());
         let work = Starter::task(|job, cancel| async move {
@@ -195,8 +199,14 @@ impl Remote {
 
     /// The worker's report as Temporal has it, or else why there is none.
     async fn verdict(&self) -> Result<Report, Outcome> {
-        let Ticket { id, queue, part } = &self.ticket;
-        let cause = match self.cluster.result(RunCommand::default, id).await {
+        let Ticket { id, queue, part, .. } = &self.ticket;
+        let lost =
+            || format!("its worker on queue {queue} died or was cut off; it was not run again");
+        let result = tokio::select! {
+            result = self.cluster.result(RunCommand::default, id) => result,
+            () = self.give_up_on_silence() => return Err(Outcome::failed(lost())),
+        };
+        let cause = match result {
             Ok(reports) => match reports.into_iter().nth(*part as usize) {
                 Some(report) => return Ok(report),
                 None => "its worker gave no report".to_owned(),
@@ -208,7 +218,7 @@ impl Remote {
             Err(
                 ActivityResultError::TimedOut(_)
                 | ActivityResultError::ActivityFailed(IncomingError::Timeout(_)),
-            ) => format!("its worker on queue {queue} died or was cut off; it was not run again"),
+            ) => lost(),
             Err(ActivityResultError::Terminated) => {
                 "it was terminated in Temporal, which makes its worker stop it".to_owned()
             }
@@ -220,17 +230,18 @@ impl Remote {
         Err(Outcome::failed(cause))
     }
 
+    /// Returns if the worker falls silent. Should it come back, it finds the activity ended.
+    async fn give_up_on_silence(&self) {
+        let Self { cluster, ticket, .. } = self.clone();
+        let Some(limit) = ticket.max_worker_silence else { return pending().await };
+        cluster.silence(&ticket.id, limit, |life| life.is_taken).await;
+        tokio::spawn(async move { cluster.terminate(RunCommand::default, &ticket.id).await });
+    }
+
     /// The request outlasts an outage, even one that outlasts the job's stop deadline.
     fn request_cancel(&self) {
         let Self { cluster, ticket, .. } = self.clone();
-        tokio::spawn(async move {
-            persevere(|| async {
-                let client = cluster.client().await.ok()?;
-                let command = client.get_activity_handle(RunCommand, &ticket.id, None);
-                is_answered(command.cancel(Default::default()).await)
-            })
-            .await;
-        });
+        tokio::spawn(async move { cluster.cancel(RunCommand::default, &ticket.id).await });
     }
 
     async fn clean_up(&self) {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tool_jobs::{Context, Reply, Tool};
 use tool_shell::Shell;
 
-use crate::Cluster;
+use crate::cluster::Cluster;
 use crate::protocol::{Order, check_queue};
 
 /// A shell tool that also takes `queue`. Without that argument it runs commands here, as ever.
@@ -62,6 +62,7 @@ impl Tool for RemoteShell {
                 session: cx.agent.session().to_string(),
                 max_output_bytes: self.cluster.config.max_output_bytes,
                 is_persisted: false,
+                max_silence: None,
             };
             job::start(self.cluster.clone(), queue, label, order, submitted.clone().drop_guard())
         };

@@ -7,12 +7,12 @@ use jobs::{BoxError, JobHandle};
 use object_store::ObjectStoreExt;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{BATCH, Manifest, PATIENCE, SEGMENT_BYTES, Store, unless_missing};
+use super::store::{BATCH, Manifest, PATIENCE, SEGMENT_BYTES, Store, unless_missing};
 use crate::protocol::Report;
 
 /// A store cannot be subscribed to. The longer a job has been quiet, the less often it is asked.
 const MIN_PAUSE: Duration = Duration::from_millis(10);
-const MAX_PAUSE: Duration = Duration::from_millis(500);
+const MAX_PAUSE: Duration = Duration::from_secs(2);
 
 /// Appends each byte of a part's output to a job exactly once. Its methods are cancel safe.
 pub(crate) struct Reader {

@@ -1,12 +1,18 @@
 use std::fs;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
 
-use jobs::{JobHandle, JobId, JobSink, JobSpec, Outcome, Starter};
+use futures_util::TryStreamExt;
+use jobs::{BoxError, JobHandle, JobId, JobSink, JobSpec, Outcome, Starter};
 use object_store::memory::InMemory;
+use object_store::path::Path;
 use object_store::throttle::{ThrottleConfig, ThrottledStore};
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
 use super::*;
+use crate::protocol::Report;
 
 const MIB: u64 = 1024 * 1024;
 
@@ -112,6 +118,28 @@ async fn a_flood_that_outruns_either_side_keeps_its_offsets_its_start_and_its_en
         assert_eq!((end, report.output_len), (8 * MIB, 8 * MIB));
         assert!(gaps[0].0 >= MIB / 4 && gaps.last().unwrap().1 <= end - 3 * MIB / 4, "{gaps:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_trickle_is_written_rarely_and_never_twice_in_a_second() {
+    let store = in_memory(0, 0);
+    let versions = async {
+        let (mut ends, mut changes) = (0, Vec::new());
+        loop {
+            let manifest = store.manifest().await.unwrap().unwrap_or_default();
+            if manifest.report.is_some() {
+                return changes;
+            }
+            if std::mem::replace(&mut ends, manifest.end) != manifest.end {
+                changes.push(tokio::time::Instant::now());
+            }
+            sleep(Duration::from_millis(50)).await;
+        }
+    };
+    // A byte every 10 ms, for ten minutes.
+    let (_, changes) = tokio::join!(write(&store, MIB, 60_000, 1), versions);
+    assert!((150..250).contains(&changes.len()), "{}", changes.len());
+    assert!(changes.windows(2).all(|pair| pair[1] - pair[0] >= Duration::from_millis(950)));
 }
 
 #[tokio::test(start_paused = true)]

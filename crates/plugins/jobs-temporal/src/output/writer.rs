@@ -9,13 +9,15 @@ use jobs::{BoxError, CancellationToken};
 use object_store::ObjectStoreExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::{BATCH, Manifest, PATIENCE, SEGMENT_BYTES, Store};
+use super::store::{BATCH, Manifest, PATIENCE, SEGMENT_BYTES, Store};
 use crate::protocol::Report;
 
-/// Between writes of a trickle of output, since S3 charges for each.
-const PAUSE: Duration = Duration::from_millis(200);
+/// Between writes of a trickle of output, growing with the job's age. Stores charge for each write,
+/// a versioned bucket keeps each, and R2 takes only one a second for a key.
+const MIN_PAUSE: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_secs(3);
 const MIN_SEGMENTS: u64 = 4;
 
 /// Takes output without ever waiting, and sends it on as fast as the store allows.
@@ -120,6 +122,7 @@ impl Writer {
 
     /// Sends until the report is in the store. A failing store is tried for as long as the job runs.
     pub(crate) async fn upload(&self) -> Result<(), BoxError> {
+        let began = Instant::now();
         let mut error: Option<BoxError> = None;
         loop {
             let out_of_patience = async {
@@ -132,7 +135,7 @@ impl Writer {
                         Ok(manifest) => return manifest,
                         Err(cause) => error = Some(cause),
                     }
-                    sleep(PAUSE).await;
+                    sleep(MIN_PAUSE).await;
                 }
             };
             let manifest = tokio::select! {
@@ -143,10 +146,11 @@ impl Writer {
                 return Ok(());
             }
             let unsent = self.backlog.lock().end - manifest.end;
-            if unsent < SEGMENT_BYTES {
+            if unsent < BATCH as u64 * SEGMENT_BYTES {
                 // The first output goes at once.
                 if manifest.end > 0 {
-                    timeout(PAUSE, self.finished.cancelled()).await.ok();
+                    let pause = (began.elapsed() / 10).clamp(MIN_PAUSE, MAX_PAUSE);
+                    timeout(pause, self.finished.cancelled()).await.ok();
                 }
                 if unsent == 0 {
                     self.finished.run_until_cancelled(self.changed.notified()).await;

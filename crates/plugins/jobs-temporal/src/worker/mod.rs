@@ -22,7 +22,7 @@ use tool_jobs::Tool;
 use tool_shell::Shell;
 
 use self::watch::{Cause, Stop};
-use crate::Cluster;
+use crate::cluster::Cluster;
 use crate::output::Store;
 use crate::protocol::{Order, Reports, RunCommand, check_queue};
 use crate::tether::{Parting, Tether};
@@ -135,14 +135,19 @@ impl Worker {
         tracing::info!(id, session = order.session, "command taken");
         let reports = tokio::select! {
             biased;
-            never = stop.watch(context, &tether, &self.shutdown) => match never {},
+            never = stop.watch(&self.cluster, context, order.max_silence, &self.shutdown) => match never {},
             reports = work => reports,
         };
         tracing::info!(id, ?reports, "command ended");
 
         // The host clears the store too, but it may have died, or done so before our last write.
         tokio::spawn(async move {
-            if tether.parted().await == Parting::Released || !order.is_persisted {
+            // A host that was found gone is not waited for a second time.
+            let parting = match stop.is_host_gone() && !order.is_persisted {
+                true => Parting::Lost,
+                false => tether.parted(order.max_host_silence()).await,
+            };
+            if parting == Parting::Released || !order.is_persisted {
                 store.clear().await;
             }
         });
@@ -157,8 +162,11 @@ impl Worker {
         stop: &Stop,
     ) -> Result<(JobId, Starter), BoxError> {
         // An order can arrive late, when Temporal has already failed or cancelled it.
-        let (is_held, is_announced, ()) =
-            tokio::join!(tether.is_held(), store.is_announced(), stop.answered.cancelled());
+        let (is_held, is_announced, ()) = tokio::join!(
+            tether.is_held(order.max_host_silence()),
+            store.is_announced(),
+            stop.answered.cancelled()
+        );
         if !is_held? {
             stop.request(Cause::HostGone);
             return std::future::pending().await;

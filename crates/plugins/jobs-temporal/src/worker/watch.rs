@@ -2,18 +2,17 @@
 
 use std::convert::Infallible;
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use jobs::{CancellationToken, Ending, Outcome};
 use temporalio_client::ActivityIdentifier;
 use temporalio_client::errors::AsyncActivityError;
 use temporalio_sdk::activities::ActivityContext;
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::cluster::{Cluster, RETRY_PAUSE};
+use crate::liveness::{self, MAX_TRY};
+use crate::protocol::MaxSilence;
 use crate::tether::Tether;
-
-/// A cancellation comes as the answer to a heartbeat, so this is how long a kill can take to arrive.
-const PULSE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub(super) enum Cause {
@@ -52,40 +51,53 @@ impl Stop {
         }
     }
 
+    pub(super) fn is_host_gone(&self) -> bool {
+        matches!(self.cause.get(), Some(Cause::HostGone))
+    }
+
     pub(super) async fn watch(
         &self,
+        cluster: &Cluster,
         context: &ActivityContext,
-        tether: &Tether,
+        max_silence: Option<MaxSilence>,
         shutdown: &CancellationToken,
     ) -> Infallible {
+        let id = &context.info().activity_id;
+        let tether = Tether::of(cluster, id);
         let others = async {
             self.request(tokio::select! {
-                _ = tether.parted() => Cause::HostGone,
+                () = cluster.cancellation(id) => Cause::Cancelled,
+                _ = tether.parted(max_silence.map(|limits| limits.host)) => Cause::HostGone,
                 () = shutdown.cancelled() => Cause::Shutdown,
             });
         };
-        tokio::join!(self.heartbeat(context), others).0
+        tokio::join!(self.heartbeat(cluster, context, max_silence), others).0
     }
 
     /// Goes on while the command stops. The SDK's own heartbeats do not say whether they arrived, so
     /// with those alone a worker would never learn that it is cut off.
-    async fn heartbeat(&self, context: &ActivityContext) -> Infallible {
+    async fn heartbeat(
+        &self,
+        cluster: &Cluster,
+        context: &ActivityContext,
+        max_silence: Option<MaxSilence>,
+    ) -> Infallible {
         let info = context.info();
-        let max_silence = info.heartbeat_timeout.unwrap_or_default();
+        let max_outage = info.heartbeat_timeout.unwrap_or_default();
+        let pulse = liveness::pulse(max_silence.map_or(max_outage, |limits| limits.worker));
+        let max_try = pulse.min(MAX_TRY);
         let token = ActivityIdentifier::from_task_token(info.task_token.clone().into());
         let activity = context.client().get_async_activity_handle(token);
-        let mut deadline = Instant::now() + max_silence;
+        let (store, mut is_marked) = (cluster.store.of(&info.activity_id), false);
+        let mut deadline = Instant::now() + max_outage;
         loop {
             let sent = Instant::now();
-            let next = sent + PULSE;
+            let mut pause = pulse;
             // Without these, which it throttles, the SDK takes the activity for timed out.
             context.record_heartbeat(()).await.ok();
-            let heartbeat = activity.heartbeat(None::<()>, Default::default());
-            // The SDK's retries back off for too long, so each try is a short one.
-            let limit = (sent + max_silence / 4).min(deadline).max(next);
-            match timeout_at(limit, heartbeat).await {
+            match timeout(max_try, activity.heartbeat(None::<()>, Default::default())).await {
                 Ok(Ok(answer)) => {
-                    deadline = sent + max_silence;
+                    deadline = sent + max_outage;
                     if answer.cancel_requested {
                         self.request(Cause::Cancelled);
                     }
@@ -93,9 +105,18 @@ impl Stop {
                 }
                 Ok(Err(AsyncActivityError::NotFound(_))) => self.request(Cause::CutOff),
                 _ if Instant::now() >= deadline => self.request(Cause::CutOff),
-                _ => {}
+                // Temporal may be down for all, or for us alone. Then the host gives up on the
+                // command, and clears the store.
+                _ => {
+                    pause = pulse.min(RETRY_PAUSE);
+                    if !is_marked {
+                        is_marked = matches!(timeout(max_try, store.mark()).await, Ok(Ok(())));
+                    } else if let Ok(Ok(false)) = timeout(max_try, store.is_marked()).await {
+                        self.request(Cause::CutOff);
+                    }
+                }
             }
-            sleep_until(next).await;
+            sleep_until(sent + pause).await;
         }
     }
 }

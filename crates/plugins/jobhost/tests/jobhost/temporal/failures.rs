@@ -1,8 +1,11 @@
 //! Workers, hosts and networks that go away.
 
+use std::time::Duration;
+
 use rustix::process::Signal;
 
 use super::relay::Relay;
+use super::server::Server;
 use super::*;
 use crate::support::{GATE, await_gone};
 
@@ -88,6 +91,42 @@ fn a_short_outage_shows_as_progress_and_only_delays_a_kill() {
     assert!(site.is_running());
     relay.set_cut(false);
     assert_holds(&host.finish(&killed), &["[status: killed"]);
+    assert!(!site.is_running());
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_restart_of_the_server_stops_nothing_however_long_both_sides_were_silent() {
+    let mut server = Server::start();
+    let site = Site::at(server.address(), "worker_timeout_ms = 8000\nhost_timeout_ms = 8000");
+    let (mut host, _worker) = (site.host(), site.worker());
+    let ending = site.start(&mut host, &format!("echo up; {GATE}; echo done"));
+    let killed = site.start(&mut host, ESCAPEE);
+    read_until(&mut host, &ending, "up");
+    assert!(site.is_running());
+
+    server.restart_after(Duration::from_secs(25));
+    assert_eq!(site.run(&mut host, "sleep 13; echo back"), format!("back\n{DONE}"));
+    site.there.open_gate();
+    assert_eq!(host.finish(&ending), format!("done\n{DONE}"));
+    assert!(site.is_running());
+    host.call("job_kill", json!({ "job_id": killed }));
+    assert_holds(&host.finish(&killed), &["[status: killed"]);
+    site.await_empty_store();
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_worker_stops_its_jobs_when_an_outage_is_too_long() {
+    let site = Site::new("worker_timeout_ms = 4000\nmax_outage_ms = 1000");
+    let relay = Relay::to(&site.address);
+    let mut host = Client::connect(&mut site.host_command(&relay.address));
+    let _worker = Process::spawn(&mut site.worker_command(&relay.address));
+    let job = site.start(&mut host, ESCAPEE);
+    assert!(site.is_running());
+
+    relay.set_cut(true);
+    assert_holds(&host.finish(&job), &["[status: failed, its worker was cut off"]);
     assert!(!site.is_running());
 }
 

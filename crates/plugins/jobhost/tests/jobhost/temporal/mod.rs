@@ -3,6 +3,7 @@
 mod commands;
 mod failures;
 mod relay;
+mod server;
 mod sessions;
 mod settings;
 

@@ -80,7 +80,7 @@ fn a_job_that_no_host_reclaims_is_stopped_and_keeps_its_output() {
 #[test]
 #[ignore = "needs Temporal"]
 fn an_order_that_arrives_after_it_has_timed_out_is_not_run() {
-    let site = Site::new("worker_timeout_ms = 3000\nmax_worker_jobs = 1");
+    let site = Site::new("worker_timeout_ms = 3000\nmax_outage_ms = 0\nmax_worker_jobs = 1");
     let (mut host, relay) = (site.session(), Relay::to(&site.address));
     let _worker = Process::spawn(&mut site.worker_command(&relay.address));
     let await_in_temporal = |args: &[&str], text: &str| {
