@@ -34,7 +34,6 @@ fn main() {
     });
     report("kill", 20, || {
         let job = start_sleeper(&mut host);
-        // At any moment between two heartbeats.
         std::thread::sleep(Duration::from_millis(fastrand::u64(..500)));
         kill(&mut host, &job)
     });
@@ -44,13 +43,17 @@ fn main() {
         let job = start_sleeper(&mut host);
         std::thread::sleep(Duration::from_secs(1));
         drop(worker);
-        time_to_end(&mut host, &job, Instant::now(), "failed")
+        let died = Instant::now();
+        // Most of the wait, which is longer than a test's client allows for one call.
+        std::thread::sleep(Duration::from_secs(35));
+        time_to_end(&mut host, &job, died, "failed")
     });
 }
 
 /// Returns once the job has printed.
 fn start_sleeper(host: &mut Client) -> String {
-    let args = json!({ "command": "echo up; sleep 60", "queue": QUEUE, "run_in_background": true });
+    let args =
+        json!({ "command": "echo up; sleep 100", "queue": QUEUE, "run_in_background": true });
     let job = host.call("bash", args).replace("started background job ", "");
     assert!(host.call("job_output", json!({ "job_id": job, "until": "up" })).starts_with("up"));
     job

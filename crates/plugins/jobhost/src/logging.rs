@@ -12,8 +12,11 @@ use tracing_subscriber::prelude::*;
 
 pub(crate) fn init(level: LevelFilter) {
     // Below `warn` the MCP library logs whole requests, and one may hold a password for a terminal.
-    let filter =
-        Targets::new().with_default(level).with_target("rmcp", level.min(LevelFilter::WARN));
+    // Temporal's client warns of each retry, many times a second for as long as an outage lasts.
+    let filter = Targets::new()
+        .with_default(level)
+        .with_target("rmcp", level.min(LevelFilter::WARN))
+        .with_target("temporalio_client::retry", level.min(LevelFilter::ERROR));
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .with_ansi(false)

@@ -49,7 +49,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Hook(hook) => wake::hook::run(hook).await,
             Command::Mcp { session, temporal } => mcp::serve(settings, session, temporal).await,
             Command::Worker { temporal, queue } => {
-                Remote::new(&temporal, &mut settings)?.work(&queue, settings).await
+                let remote = Remote::new(&temporal, &mut settings)?;
+                remote.work(&queue, host::shells(&host::launcher(settings.process))).await
             }
             Command::End { name } => session::end(&name, settings).await,
             Command::Operator(command) => operator::run(command).await,

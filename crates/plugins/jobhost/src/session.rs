@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use tool_jobs::Inbox;
 use tool_shell::ShellReclaimer;
 
-use crate::remote::Remote;
+use crate::remote;
 use crate::settings::Settings;
 use crate::stdout;
 
@@ -62,7 +62,7 @@ impl Session {
     ) -> Result<DurableRegistry> {
         let (mut options, memo) = (Self::options(settings), self.dir.join(TEMPORAL_FILE));
         if let Some(address) = temporal.clone().or_else(|| fs::read_to_string(&memo).ok()) {
-            options = Remote::new(&address, settings)?.reclaim_in(options);
+            options = remote::reclaim_in(&address, settings, options)?;
         }
         let jobs =
             DurableRegistry::open(&self.dir, options).await.map_err(|error| match error {

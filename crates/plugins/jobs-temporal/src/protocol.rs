@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jobs::{BoxError, Ending, Outcome};
+use jobs::{BoxError, Ending, Facts, Outcome};
 use serde::{Deserialize, Serialize};
 use temporalio_common::ActivityDefinition;
 
@@ -69,6 +69,10 @@ pub(crate) struct Report {
     #[serde(with = "EndingDef")]
     ending: Ending,
     detail: Option<String>,
+    #[serde(default)]
+    facts: Facts,
+    /// By the worker's clock.
+    pub(crate) ended_at_ms: Option<u64>,
     pub(crate) output_len: u64,
     pub(crate) has_leftovers: bool,
 }
@@ -83,7 +87,9 @@ enum EndingDef {
 
 impl Report {
     pub(crate) fn outcome(&self) -> Outcome {
-        self.detail.iter().fold(self.ending.into(), Outcome::with_detail)
+        let mut outcome = Outcome::from(self.ending);
+        (outcome.detail, outcome.facts) = (self.detail.clone(), self.facts.clone());
+        outcome
     }
 
     pub(crate) fn with_detail(self, clause: impl Into<String>) -> Self {
@@ -92,8 +98,8 @@ impl Report {
 }
 
 impl From<Outcome> for Report {
-    fn from(Outcome { ending, detail, .. }: Outcome) -> Self {
-        Self { ending, detail, output_len: 0, has_leftovers: false }
+    fn from(Outcome { ending, detail, facts, ended_at_ms, .. }: Outcome) -> Self {
+        Self { ending, detail, facts, ended_at_ms, output_len: 0, has_leftovers: false }
     }
 }
 

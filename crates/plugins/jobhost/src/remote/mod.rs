@@ -10,7 +10,7 @@ use tool_jobs::Toolbox;
 use tool_shell::Shell;
 
 use crate::settings::Settings;
-use crate::{host, signals};
+use crate::signals;
 
 pub(crate) struct Remote(Cluster);
 
@@ -30,19 +30,23 @@ impl Remote {
         tools.add(self.0.shell(shell));
     }
 
-    pub(crate) fn reclaim_in(&self, options: Options) -> Options {
-        options.reclaim_with(self.0.clone())
-    }
-
-    pub(crate) async fn work(self, queue: &str, settings: Settings) -> Result<ExitCode> {
+    pub(crate) async fn work(self, queue: &str, shells: Vec<Shell>) -> Result<ExitCode> {
         let (termination, shutdown) = (signals::termination()?, CancellationToken::new());
         let on_signal = shutdown.clone().drop_guard();
         tokio::spawn(async {
             termination.await;
             drop(on_signal);
         });
-        let shells = host::shells(&host::launcher(settings.process));
         self.0.work(queue, shells, shutdown).await.map_err(|error| anyhow!(error))?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Lets a session take up its jobs on that server.
+pub(crate) fn reclaim_in(
+    address: &str,
+    settings: &mut Settings,
+    options: Options,
+) -> Result<Options> {
+    Ok(options.reclaim_with(Remote::new(address, settings)?.0))
 }

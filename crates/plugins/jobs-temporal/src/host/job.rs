@@ -39,6 +39,9 @@ struct Remote {
     ticket: Ticket,
     /// How long the command goes on without a host.
     max_absence: Duration,
+    /// Only then can it have ended long before that is seen, so that the worker's clock is the
+    /// better one.
+    is_reclaimed: bool,
 }
 
 /// `submitting` is dropped once Temporal has the command, or never will.
@@ -59,7 +62,7 @@ pub(super) fn start(
             max_absence = home.max_unclaimed;
         }
         order.max_silence = Some(MaxSilence { host: max_absence, worker });
-        let remote = Remote { cluster, ticket, max_absence };
+        let remote = Remote { cluster, ticket, max_absence, is_reclaimed: false };
         job.update_progress(remote.waiting());
         let work = Starter::task(|job, cancel| async move {
             if let Err(error) = remote.submit(order).await {
@@ -76,7 +79,8 @@ pub(super) fn start(
 pub(super) fn reclaim(cluster: Cluster, found: Reclaim) -> Starter {
     Starter::task(move |job, cancel| async move {
         let ticket = serde_json::from_str(&found.ticket)?;
-        let mut remote = Remote { cluster, ticket, max_absence: found.home.max_unclaimed };
+        let max_absence = found.home.max_unclaimed;
+        let mut remote = Remote { cluster, ticket, max_absence, is_reclaimed: true };
         if found.is_visit {
             remote.max_absence = Duration::ZERO;
         }
@@ -95,6 +99,12 @@ impl Remote {
 
     fn waiting(&self) -> String {
         format!("waiting for a worker on queue {}", self.ticket.queue)
+    }
+
+    fn outcome(&self, report: &Report) -> Outcome {
+        let mut outcome = report.outcome();
+        outcome.ended_at_ms = report.ended_at_ms.filter(|_| self.is_reclaimed);
+        outcome
     }
 
     async fn submit(&self, order: Order) -> Result<(), BoxError> {
@@ -117,7 +127,7 @@ impl Remote {
         offset: u64,
     ) -> Outcome {
         let report = self.follow(&job, &cancel, offset).await;
-        let mut outcome = report.outcome();
+        let mut outcome = self.outcome(&report);
         if report.has_leftovers {
             let ticket = Ticket { part: Part::Leftovers, ..self.ticket.clone() };
             let leftovers = Self { ticket, ..self.clone() };
@@ -150,7 +160,7 @@ impl Remote {
             Starter::task(|job, cancel| async move {
                 let report = self.follow(&job, &cancel, 0).await;
                 self.clean_up().await;
-                Ok(report.outcome())
+                Ok(self.outcome(&report))
             })
             .run(job)
         })

@@ -39,6 +39,12 @@ impl JobSink for Checker {
 
     fn update_progress(self: Arc<Self>, _line: &str) {}
 
+    fn set_facts(self: Arc<Self>, _facts: jobs::Facts) {}
+
+    fn alert(self: Arc<Self>, _alert: jobs::Alert) {}
+
+    fn withdraw_alert(self: Arc<Self>, _topic: &str) {}
+
     fn hand_over(self: Arc<Self>, _: Outcome, _: JobSpec, _: Starter) -> jobs::Result<JobId> {
         unreachable!()
     }

@@ -1,9 +1,10 @@
 //! Runs the starter of an ordinary shell job, with the store in place of a registry.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use futures_util::future::OptionFuture;
-use jobs::{Error, Hooks, JobHandle, JobId, JobSink, JobSpec, Outcome, Starter};
+use jobs::{Alert, Error, Facts, Hooks, JobHandle, JobId, JobSink, JobSpec, Outcome, Starter};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -47,6 +48,8 @@ impl Sink {
                 Err(error) => Outcome::failed(error),
             };
             let mut report = Report::from(outcome);
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            report.ended_at_ms.get_or_insert(now.as_millis() as u64);
             report.has_leftovers = self.heir.lock().take().is_none() && could_hand_over;
             self.writer.finish(report)
         };
@@ -85,7 +88,15 @@ impl JobSink for Sink {
         self.writer.update_progress(line);
     }
 
-    /// Always granted here. The host has the slots, and cancels the activity if none is free.
+    /// A shell's ending has all of its facts.
+    fn set_facts(self: Arc<Self>, _facts: Facts) {}
+
+    /// A shell alerts on its vitals, which do not travel. Watches are the host's.
+    fn alert(self: Arc<Self>, _alert: Alert) {}
+
+    fn withdraw_alert(self: Arc<Self>, _topic: &str) {}
+
+    /// Always granted here. The host cancels the activity if its registry refuses.
     fn hand_over(self: Arc<Self>, _: Outcome, _: JobSpec, heir: Starter) -> jobs::Result<JobId> {
         match self.heir.lock().take().map(|bequest| bequest.send(heir)) {
             Some(Ok(())) => Ok(self.id),

@@ -39,8 +39,11 @@ impl Stop {
 
     /// Adds to the outcome of a stopped command what its host cannot know.
     pub(super) fn explain(&self, outcome: Outcome) -> Outcome {
-        let failed =
-            |cause| outcome.detail.iter().fold(Outcome::failed(cause), Outcome::with_detail);
+        let failed = |cause| {
+            let mut failed = Outcome::failed(cause);
+            failed.facts = outcome.facts.clone();
+            outcome.detail.iter().fold(failed, Outcome::with_detail)
+        };
         match self.cause.get().filter(|_| outcome.ending == Ending::Killed) {
             None | Some(Cause::Cancelled) => outcome,
             Some(Cause::HostGone) => {
