@@ -100,13 +100,13 @@ fn what_a_shell_leaves_running_is_a_follow_on_job() {
 
 #[test]
 #[ignore = "needs Temporal"]
-fn leftovers_with_no_slot_are_stopped() {
+fn leftovers_need_no_slot() {
     let site = Site::new("max_concurrent_jobs_per_owner = 1");
     let (mut host, _worker) = (site.host(), site.worker());
     host.start(GATE);
     let reply = site.run(&mut host, "sleep 100 & echo $! >pid");
-    assert_holds(&reply, &["[status: completed, exit code: 0; ", "left running were stopped"]);
-    assert!(!site.is_running());
+    assert_holds(&reply, &["[status: completed, exit code: 0; still running as bash-3]"]);
+    assert!(site.is_running());
 }
 
 #[test]
