@@ -22,11 +22,11 @@ pub struct Config {
     pub stop_deadline_ms: u64,
     /// The latest output that each job keeps in memory. Default 256 KiB.
     pub retain_bytes: usize,
-    /// Where older output goes. With none, the default, it is dropped and reported as a gap.
+    /// Where older output goes, unless there is a store. By default, the temporary directory.
     pub spill_dir: Option<PathBuf>,
     /// Spilled output for one job: its start and its latest part. Default 64 MiB.
     pub spill_bytes_per_job: u64,
-    /// Spilled output for all jobs. Default 1 GiB.
+    /// Spilled output for all jobs. Default 1 GiB. With zero, nothing is written to disk.
     pub spill_bytes_total: u64,
     /// Finished jobs that one owner keeps. Default 1,000.
     pub max_finished_jobs_per_owner: usize,
@@ -53,6 +53,11 @@ impl Default for Config {
 impl Config {
     pub(crate) fn max_live(&self) -> usize {
         self.max_live_jobs_per_owner.max(self.max_concurrent_jobs_per_owner)
+    }
+
+    /// A store stands in for the ring as well, and a supervisor has nothing else.
+    pub(crate) fn stored_bytes_per_job(&self) -> u64 {
+        self.spill_bytes_per_job.max(self.retain_bytes as u64)
     }
 
     /// Names the first setting that is out of range.

@@ -22,16 +22,11 @@ const LAST_DRAIN_WAIT: Duration = Duration::from_millis(50);
 /// Where the last drain gives up on a source that is always ready.
 const LAST_DRAIN_BYTES: usize = 64 * 1024 * 1024;
 
-/// Hooks whose `done` drains their pull sources into `job`, for backends that wrap the handle.
-pub fn drain_sources(mut hooks: Hooks, job: JobHandle) -> Hooks {
-    if !hooks.sources.is_empty() {
-        hooks.done = drain_during(hooks.done, std::mem::take(&mut hooks.sources), job).boxed();
-    }
-    hooks
-}
-
 pub(crate) fn drive(job: Arc<Job>, hooks: Hooks) -> impl Future<Output = ()> {
-    let done = drain_sources(hooks, JobHandle::new(Arc::<Job>::clone(&job))).done;
+    let Hooks { mut done, sources, .. } = hooks;
+    if !sources.is_empty() {
+        done = drain_during(done, sources, JobHandle::new(Arc::<Job>::clone(&job))).boxed();
+    }
     // Made outside the future, so that it also covers a task that is never polled.
     let mut unsettled = Unsettled(Some(job));
     async move {
@@ -55,9 +50,16 @@ impl Unsettled {
 
 impl Drop for Unsettled {
     fn drop(&mut self) {
-        if self.0.is_some() {
-            self.settle(Outcome::failed("its work was dropped before it gave an outcome"));
-        }
+        let Some(job) = &self.0 else { return };
+        let mut state = job.state.lock();
+        let cause = if state.is_persisted() {
+            job.release(&mut state);
+            "this host has let go of it; it is still running"
+        } else {
+            "its work was dropped before it gave an outcome"
+        };
+        drop(state);
+        self.settle(Outcome::failed(cause));
     }
 }
 

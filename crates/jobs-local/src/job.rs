@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures_util::FutureExt;
 use jobs::{
-    Alert, CancelHook, Change, Chunk, Facts, Guard, JobId, JobSink, JobSpec, JobView, Outcome,
+    Alert, CancelHook, Change, Chunk, Facts, Guard, Home, JobId, JobSink, JobSpec, JobView, Outcome,
     Placement, Result, Starter, Vitals, VitalsHook, Watch,
 };
 use parking_lot::{Mutex, MutexGuard};
@@ -18,10 +18,12 @@ use tokio::task::AbortHandle;
 
 use crate::attention::Attention;
 use crate::lifecycle::Lifecycle;
+use crate::lodging::Lodging;
 use crate::news::Outbox;
-use crate::output::Output;
+use crate::output::{Output, Storage};
 use crate::owner::Owner;
 use crate::shared::Shared;
+use crate::store::Ticket;
 
 pub(crate) struct Job {
     pub(crate) id: JobId,
@@ -52,6 +54,9 @@ pub(crate) struct JobState {
     pub(crate) is_read: bool,
     /// Nobody waits for its work any more, so its driver must be aborted.
     pub(crate) is_given_up: bool,
+    pub(crate) lodging: Option<Box<Lodging>>,
+    /// The store's record of it is left to another host, and what happens here is not its story.
+    pub(crate) is_released: bool,
     is_output_watched: bool,
     /// Present only while there are events to deliver, which keeps finished records small.
     pub(crate) outbox: Option<Box<Outbox>>,
@@ -91,6 +96,8 @@ impl Job {
                 placement,
                 is_read: false,
                 is_given_up: false,
+                lodging: None,
+                is_released: false,
                 is_output_watched: false,
                 outbox: None,
             }),
@@ -101,6 +108,7 @@ impl Job {
     pub(crate) fn from_view(view: &JobView, owner: Arc<Owner>) -> Self {
         let mut spec = JobSpec::new(view.kind, Arc::clone(&view.label));
         spec.output_limit_bytes = view.output_limit_bytes;
+        spec.facts.clone_from(&view.facts);
         Self {
             started_at_ms: view.started_at_ms,
             ..Self::new(view.id, owner, &spec, view.placement)
@@ -109,6 +117,16 @@ impl Job {
 
     pub(crate) fn shared(&self) -> &Shared {
         &self.owner.shared
+    }
+
+    pub(crate) fn storage(&self, state: &JobState) -> Storage<'_> {
+        let shared = self.shared();
+        Storage {
+            job: self.id,
+            ring_bytes: shared.config.retain_bytes,
+            archive: shared.archive.as_ref().filter(|_| !state.is_released),
+            is_eager: state.lodging.is_some(),
+        }
     }
 
     pub(crate) fn view(&self) -> JobView {
@@ -163,9 +181,9 @@ impl Job {
         AssertUnwindSafe(async { measure(min_silence).await }).catch_unwind().await.ok()?
     }
 
-    fn write(&self, change: impl FnOnce(&mut Output)) {
+    fn write(&self, change: impl FnOnce(&mut JobState)) {
         let Some(mut state) = self.lock_for_write() else { return };
-        change(&mut state.output);
+        change(&mut state);
         if std::mem::take(&mut state.is_output_watched) {
             drop(state);
             self.changed.notify_waiters();
@@ -187,11 +205,15 @@ impl JobSink for Job {
     }
 
     fn append(&self, bytes: &[u8]) {
-        self.write(|output| output.append(bytes, &self.shared().storage));
+        self.write(|state| {
+            if state.output.append(bytes, self.storage(state)).is_err() {
+                Self::miss_output(state);
+            }
+        });
     }
 
     fn skip(&self, len: u64) {
-        self.write(|output| output.skip(len, &self.shared().storage));
+        self.write(|state| state.output.skip(len));
     }
 
     fn update_progress(self: Arc<Self>, line: &str) {
@@ -204,6 +226,9 @@ impl JobSink for Job {
     fn set_facts(self: Arc<Self>, facts: Facts) {
         let Some(mut state) = self.lock_for_write() else { return };
         state.facts.merge(facts);
+        if state.lodging.as_ref().is_some_and(|lodging| lodging.is_saved) {
+            self.save(&mut state);
+        }
         self.record(&mut state, Change::Updated);
         self.publish(state);
     }
@@ -219,6 +244,10 @@ impl JobSink for Job {
         let mut state = self.state.lock();
         self.attend(&mut state, |attention| attention.withdraw(topic));
         self.publish(state);
+    }
+
+    fn persist(self: Arc<Self>, reclaimer: &str, ticket: &str) -> Result<Option<Home>> {
+        Ok(self.lodge(Ticket { reclaimer: reclaimer.to_owned(), text: ticket.to_owned() }))
     }
 
     fn hand_over(

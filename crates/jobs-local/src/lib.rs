@@ -5,21 +5,22 @@
 //! use jobs_local::{Config, LocalRegistry};
 //! use std::sync::Arc;
 //!
-//! let mut config = Config::default();
-//! config.spill_dir = Some(std::env::temp_dir());
-//! let backend = LocalRegistry::new(config)?;
+//! let backend = LocalRegistry::new(Config::default())?;
 //!
 //! let for_people = backend.operator();
 //! let for_plugins: Arc<dyn JobRegistry> = Arc::new(backend);
 //! # Ok::<(), jobs::Error>(())
 //! ```
 //!
+//! It is the one home of the lifecycle. To survive restarts, give it a [`Store`].
+//!
 //! # Invariants
 //! 1. A job's status and its owner's slot count change together, under both locks. So no start
 //!    passes a limit, and whoever sees an ending finds its slot free.
-//! 2. Locks are taken in the order owner, job, then the registry-wide ones, of which only
-//!    `unannounced` is held while another is taken. No two owners are locked at once.
+//! 2. Locks are taken in the order owner, job, its successor, then the registry-wide ones, of
+//!    which only `unannounced` is held while another is taken. No two owners are locked at once.
 //! 3. No code of a producer, listener, controller or agent runs under a lock, destructors included.
+//!    A store's does.
 //! 4. A job's events are queued under its lock and delivered by one thread at a time, with the
 //!    announcement last.
 //! 5. No method changes anything across an `await`, which is why all are cancel safe.
@@ -29,7 +30,9 @@ mod config;
 mod disposal;
 mod driver;
 mod job;
+mod keeper;
 mod lifecycle;
+mod lodging;
 mod news;
 mod output;
 mod owner;
@@ -41,9 +44,9 @@ mod settle;
 mod shared;
 mod start;
 mod stop;
+mod store;
 mod unwind;
 
 pub use config::Config;
-pub use driver::drain_sources;
 pub use registry::LocalRegistry;
-pub use restore::Snapshot;
+pub use store::{OutputStore, Record, Recovery, Store, Ticket};

@@ -45,6 +45,7 @@ impl Job {
         let result = change(attention);
         if attention.pending() != before.as_ref() {
             self.record(state, Change::Updated);
+            state.save_later();
             self.changed.notify_waiters();
         }
         Some(result)
@@ -77,6 +78,9 @@ impl Job {
     /// Delivers the queued events, and then announces the ending or the alert if that is due.
     pub(crate) fn publish(self: &Arc<Self>, state: MutexGuard<'_, JobState>) {
         let Some(mut state) = self.deliver_events(state) else { return };
+        if state.is_released {
+            return;
+        }
         let can_alert = state.work.is_some() && state.placement != Placement::Foreground;
         let receipt: Arc<dyn Receipt> = if state.lifecycle.take_announcement() {
             Arc::<Self>::clone(self)
@@ -112,6 +116,7 @@ impl Job {
         drop(owner);
         if let Some(controller) = controller {
             contain_and_log("controller", || controller.announce(&*agent, view, receipt));
+            self.owner.save_wakes();
         }
     }
 
@@ -131,7 +136,17 @@ impl Receipt for Job {
     }
 
     fn report(&self) -> bool {
-        self.owner.is_live() && self.state.lock().lifecycle.report()
+        self.tell(|state| state.lifecycle.report())
+    }
+}
+
+impl Job {
+    fn tell(&self, report: impl FnOnce(&mut JobState) -> bool) -> bool {
+        self.owner.is_live() && {
+            let mut state = self.state.lock();
+            state.save_later();
+            report(&mut state)
+        }
     }
 }
 
@@ -149,8 +164,6 @@ impl Receipt for AlertReceipt {
     }
 
     fn report(&self) -> bool {
-        let report = |attention: &mut Attention| attention.report(self.round);
-        self.job.owner.is_live()
-            && self.job.state.lock().attention.as_deref_mut().is_some_and(report)
+        self.job.tell(|state| state.attention.as_mut().is_some_and(|it| it.report(self.round)))
     }
 }

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::job::Job;
+use crate::keeper::Keeper;
 use crate::retention::EvictionQueue;
 use crate::shared::Shared;
 
@@ -24,10 +25,19 @@ pub(crate) enum Presence {
     #[default]
     Live,
     /// Waiting for its jobs to settle.
-    Disposing,
+    Leaving(Departure),
     /// One thread is removing the records.
     Clearing,
     Gone,
+}
+
+/// Without a store, the two are the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Departure {
+    /// The jobs end, and their records go.
+    Disposal,
+    /// Persisted jobs go on, and every record stays for the next host.
+    Detachment,
 }
 
 #[derive(Default)]
@@ -42,6 +52,8 @@ pub(crate) struct OwnerState {
     pub(crate) finished: EvictionQueue<Arc<Job>>,
     /// The finished foreground jobs, which are not listed.
     pub(crate) attended: EvictionQueue<Arc<Job>>,
+    /// What the store has of the agent's spent wakes.
+    pub(crate) saved_wakes: u32,
     last_ticket: u64,
 }
 
@@ -92,6 +104,11 @@ impl Owner {
 
     pub(crate) fn scopes(&self) -> &[Scope] {
         self.id.as_ref().map_or(&[], AgentId::scopes)
+    }
+
+    /// The store, if there is one and this owner's jobs belong in it.
+    pub(crate) fn keeper(&self) -> Option<Arc<Keeper>> {
+        self.shared.keeper.upgrade().filter(|_| !self.id.as_ref().is_some_and(AgentId::is_transient))
     }
 
     pub(crate) fn is_live(&self) -> bool {

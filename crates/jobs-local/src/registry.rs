@@ -10,43 +10,80 @@ use jobs::{
     JobRegistry, JobSink, JobSpec, JobView, Kill, Listener, Listing, Result, Scope, Seen, Starter,
     Vitals, Watch, async_trait,
 };
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
-use crate::output::SpillFile;
-use crate::owner::Owner;
+use crate::keeper::Keeper;
+use crate::output::Archive;
+use crate::owner::{Departure, Owner};
 use crate::shared::Shared;
 use crate::start::Checked;
-use crate::{Config, stop};
+use crate::{Config, Recovery, Store, stop};
 
-/// A [`JobRegistry`] in this process's memory. Dropping it cancels every job.
+/// A [`JobRegistry`] in this process. Dropping it cancels every job, unless it has a
+/// [store](Self::with_store).
 ///
 /// Jobs run on the tokio runtime that starts them, which needs its time driver.
 pub struct LocalRegistry {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) unowned: Arc<Owner>,
+    shared: Arc<Shared>,
+    unowned: Arc<Owner>,
+    /// Holds the store open until the registry detaches.
+    keeper: Mutex<Option<Arc<Keeper>>>,
 }
 
 impl LocalRegistry {
-    /// Fails if a setting is out of range, or no file can be made in the spill directory.
+    /// Fails if a setting is out of range, or no file can be made in the spill directory that it names.
     pub fn new(config: Config) -> Result<Self> {
         config.validate()?;
-        let has_room = config.spill_bytes_per_job.min(config.spill_bytes_total) > 0;
-        let spill = config.spill_dir.as_ref().filter(|_| has_room).map(|dir| {
-            SpillFile::create(dir, config.spill_bytes_per_job, config.spill_bytes_total).map_err(
-                |error| Error::InvalidConfig(format!("spill_dir {}: {error}", dir.display())),
-            )
-        });
-        let spill = spill.transpose()?;
-        Ok(Self::over(Shared::new(config, spill)))
+        let archive = Archive::spilling(&config)?;
+        Ok(Self::over(config, archive, None))
     }
 
     /// A registry with the default settings, in the form that plugins take.
     pub fn shared() -> Arc<dyn JobRegistry> {
-        Arc::new(Self::over(Shared::new(Config::default(), None)))
+        let config = Config::default();
+        let archive = Archive::spilling(&config).ok().flatten();
+        Arc::new(Self::over(config, archive, None))
     }
 
-    fn over(shared: Shared) -> Self {
-        let shared = Arc::new(shared);
-        Self { unowned: Owner::new(&shared, None), shared }
+    /// A registry that survives restarts. Call it within a tokio runtime.
+    ///
+    /// A session's jobs come back when an owner of that name registers. Those that their producer
+    /// has [persisted](jobs::JobHandle::persist) go on, and the other live ones settle `failed`.
+    ///
+    /// Dropping the registry, or an owner's guard, only [detaches](Self::detach).
+    /// [`dispose_owner`](JobRegistry::dispose_owner) and [`shutdown`](JobRegistry::shutdown) end
+    /// the jobs and delete their records.
+    pub fn with_store(mut config: Config, store: impl Store, recovery: Recovery) -> Result<Self> {
+        config.validate()?;
+        if recovery.is_visit {
+            (config.max_finished_jobs_per_owner, config.spill_bytes_total) = (usize::MAX, u64::MAX);
+        }
+        let runtime = Handle::try_current().map_err(|error| Error::Backend(error.into()))?;
+        let store = Arc::new(store);
+        let archive = Archive::in_store(Arc::downgrade(&store) as _, &config);
+        let keeper = Keeper::new(store, recovery, config.stored_bytes_per_job(), runtime);
+        let last_ids = keeper.read(|store| store.last_ids()).map_err(Error::Backend)?;
+        let registry = Self::over(config, Some(archive), Some(keeper));
+        for last in last_ids {
+            registry.shared.counter_of_any(last.kind).fetch_max(last.number, Ordering::Relaxed);
+        }
+        registry.unowned.restore().map_err(Error::Backend)?;
+        Ok(registry)
+    }
+
+    fn over(config: Config, archive: Option<Arc<Archive>>, keeper: Option<Arc<Keeper>>) -> Self {
+        let weak = keeper.as_ref().map(Arc::downgrade).unwrap_or_default();
+        let shared = Arc::new(Shared::new(config, archive, weak));
+        Self { unowned: Owner::new(&shared, None), shared, keeper: Mutex::new(keeper) }
+    }
+
+    /// Leaves the persisted jobs running and every record in the store, for the next host. Then it
+    /// waits for the other jobs to stop. Without a store this is [`shutdown`](JobRegistry::shutdown).
+    pub async fn detach(&self) {
+        for owner in self.begin_shutdown(Departure::Detachment) {
+            owner.departed().await;
+        }
     }
 
     /// The view of all owners' jobs. Holding it does not keep them running.
@@ -58,11 +95,13 @@ impl LocalRegistry {
         self.shared.owner(id.session()).filter(|owner| owner.id.as_ref() == Some(id))
     }
 
-    fn begin_shutdown(&self) -> Vec<Arc<Owner>> {
+    fn begin_shutdown(&self, departure: Departure) -> Vec<Arc<Owner>> {
         self.shared.is_shut_down.store(true, Ordering::SeqCst);
         let mut owners = vec![Arc::clone(&self.unowned)];
         owners.extend(self.shared.owners.iter().map(|owner| Arc::clone(&owner)));
-        owners.iter().for_each(Owner::begin_disposal);
+        owners.iter().for_each(|owner| owner.depart(departure));
+        let keeper = self.keeper.lock().take_if(|_| departure == Departure::Detachment);
+        keeper.iter().for_each(Keeper::retry_errands);
         owners
     }
 }
@@ -144,7 +183,7 @@ impl JobRegistry for LocalRegistry {
     }
 
     async fn acknowledge(&self, caller: Caller<'_>, id: JobId, seen: Seen) -> Result<bool> {
-        Ok(self.shared.find_for(caller, id)?.acknowledge(seen))
+        self.shared.find_for(caller, id)?.acknowledge(seen)
     }
 
     async fn kill(&self, caller: Caller<'_>, id: JobId, reason: Option<&str>) -> Result<Kill> {
@@ -174,20 +213,20 @@ impl JobRegistry for LocalRegistry {
 
     async fn register_owner(&self, agent: Arc<dyn Agent>) -> Result<Guard> {
         let owner = Owner::register(&self.shared, agent).await?;
-        Ok(Guard::new(move || owner.begin_disposal()))
+        Ok(Guard::new(move || owner.depart(Departure::Detachment)))
     }
 
     async fn dispose_owner(&self, id: &AgentId) -> Result<()> {
         if let Some(owner) = self.registered(id) {
-            owner.begin_disposal();
-            owner.disposed().await;
+            owner.depart(Departure::Disposal);
+            owner.departed().await;
         }
         Ok(())
     }
 
     async fn shutdown(&self) -> Result<()> {
-        for owner in self.begin_shutdown() {
-            owner.disposed().await;
+        for owner in self.begin_shutdown(Departure::Disposal) {
+            owner.departed().await;
         }
         Ok(())
     }
@@ -195,7 +234,7 @@ impl JobRegistry for LocalRegistry {
 
 impl Drop for LocalRegistry {
     fn drop(&mut self) {
-        self.begin_shutdown();
+        self.begin_shutdown(Departure::Detachment);
     }
 }
 

@@ -1,89 +1,67 @@
-//! Taking a job's state out and putting it back, for backends that add storage to this one.
+//! Brings an owner's jobs back from the store, and keeps its spent wakes there.
 
+use std::future::{pending, ready};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use jobs::{Error, Hooks, JobHandle, JobId, JobView, Outcome, Result, Starter};
+use jobs::{BoxError, Hooks, JobHandle, JobView, Outcome, Placement, Reclaim};
 use tokio::runtime::Handle;
 
-use crate::LocalRegistry;
 use crate::job::Job;
+use crate::keeper::Keeper;
 use crate::lifecycle::Lifecycle;
+use crate::lodging::Lodging;
 use crate::output::Output;
-use crate::owner::Presence;
+use crate::owner::{Owner, Presence};
 use crate::start::Begun;
-use crate::unwind::contain;
+use crate::store::Record;
+use crate::unwind::{contain, contain_and_log};
 
-/// All there is to a job, except its output and its work.
-#[derive(Clone, Debug)]
-pub struct Snapshot {
-    /// What callers see.
-    pub job: JobView,
-    /// How much of the output's end is the final result.
-    pub result_bytes: u64,
-    /// Whether the owner needs no notice.
-    pub reported: bool,
-    /// Why a live job was asked to stop, if it was.
-    pub stop_cause: Option<Arc<str>>,
-}
-
-impl LocalRegistry {
-    /// A job's state. A live foreground job is given as if promoted, since no caller outlasts a restart.
-    pub fn snapshot(&self, id: JobId) -> Option<Snapshot> {
-        let job = self.shared.find(id).ok()?;
-        // With this held, a job that has handed over has a successor that can be found.
-        let _owner = job.owner.state.lock();
-        let state = job.state.lock();
-        let is_attended =
-            state.placement == jobs::Placement::Foreground && !state.lifecycle.is_finished();
-        Some(Snapshot {
-            job: job.view_of(&state),
-            result_bytes: state.output.result_bytes(),
-            reported: state.lifecycle.is_reported() && !is_attended,
-            stop_cause: state.lifecycle.stop_cause().cloned(),
-        })
-    }
-
-    /// Frees the memory of a finished job's output, which the caller has stored elsewhere.
-    /// From then on it reads as a gap.
-    pub fn free_output(&self, id: JobId) {
-        let Ok(job) = self.shared.find(id) else { return };
-        let mut state = job.state.lock();
-        if state.memory_ticket != 0 {
-            state.output.discard();
-            self.shared.memory.lock().remove(state.memory_ticket);
+impl Owner {
+    /// When this returns, every job that ended with no host there has settled.
+    pub(crate) fn restore(self: &Arc<Self>) -> Result<(), BoxError> {
+        let Some(keeper) = self.keeper() else { return Ok(()) };
+        let agent = self.state.lock().agent.clone();
+        if let Some((agent, session)) = agent.zip(self.session()) {
+            let wakes = keeper.read(|store| store.wakes_spent(session))?;
+            let resumed = contain(|| {
+                agent.resume(wakes);
+                agent.wakes_spent()
+            });
+            self.state.lock().saved_wakes = resumed?;
         }
+        let mut records = keeper.read(|store| store.load(self.session()))?;
+        records.sort_by_cached_key(|Record { job, .. }| {
+            (job.finished_at_ms.unwrap_or(u64::MAX), job.started_at_ms, job.id.number)
+        });
+        let runtime = Handle::try_current()?;
+        records.into_iter().try_for_each(|record| self.restore_job(record, &keeper, &runtime))
     }
 
-    /// Makes the ids of this kind go on after `last`.
-    pub fn resume_numbering(&self, last: JobId) {
-        self.shared.counter_of_any(last.kind).fetch_max(last.number, Ordering::Relaxed);
-    }
-
-    /// Puts a job back under its owner, which must be registered. Its output so far reads as a gap.
-    ///
-    /// Restore finished jobs in the order of their endings. A live one needs `reattach`, and takes
-    /// a slot even beyond the limit. If that starter fails, the job settles `failed`.
-    pub fn restore(&self, snapshot: Snapshot, reattach: Option<Starter>) -> Result<()> {
-        let Snapshot { job: view, result_bytes, reported, stop_cause } = snapshot;
-        let record = match &view.owner {
-            Some(session) => self.shared.owner(session),
-            None => Some(Arc::clone(&self.unowned)),
-        };
-        let not_live = || view.owner.clone().map_or(Error::ShutDown, Error::OwnerNotLive);
-        let job = Arc::new(Job::from_view(&view, record.ok_or_else(not_live)?));
-        let runtime = Handle::try_current().map_err(|error| Error::Backend(error.into()))?;
-
-        let mut owner = job.owner.state.lock();
+    fn restore_job(
+        self: &Arc<Self>,
+        mut record: Record,
+        keeper: &Arc<Keeper>,
+        runtime: &Handle,
+    ) -> Result<(), BoxError> {
+        if record.job.placement == Placement::Foreground && !record.reported {
+            record.job.placement = Placement::Background;
+        }
+        let job = Arc::new(Job::from_view(&record.job, Arc::clone(self)));
+        let mut owner = self.state.lock();
         if owner.presence != Presence::Live {
-            return Err(not_live());
+            return Ok(());
         }
         let mut state = job.state.lock();
-        state.lifecycle = Lifecycle::restored(&view, reported, stop_cause.clone());
-        state.output = Output::restored(view.output, result_bytes);
-        if view.status.is_finished() {
+        let lodging = state.lodging.insert(Lodging::new(Arc::clone(keeper), &job));
+        (lodging.ticket, lodging.home) = (record.ticket.clone(), record.home);
+        (lodging.is_saved, lodging.is_confirmed) = (true, record.reported);
+        state.lifecycle = Lifecycle::restored(&record.job, record.reported, record.stop_cause.clone());
+        let (offsets, storage) = (record.job.output, job.storage(&state));
+
+        if record.job.status.is_finished() {
+            state.output = Output::found(offsets, record.result_bytes, record.stored_bytes, storage);
             let settled = job.file_as_finished(&mut owner, &mut state);
-            if reported && state.output.is_consumed() {
+            if record.reported && state.output.is_consumed() {
                 job.mark_read(&mut owner, &mut state);
             }
             self.shared.jobs.insert(job.id, Arc::clone(&job));
@@ -91,22 +69,61 @@ impl LocalRegistry {
             job.conclude(settled);
             return Ok(());
         }
-        owner.take_slot(view.placement);
-        owner.starting += 1;
-        drop((state, owner));
 
-        let handle = JobHandle::new(Arc::<Job>::clone(&job));
-        let hooks = contain(|| reattach.ok_or("nothing was given to reattach it")?.run(handle))
-            .flatten()
-            .unwrap_or_else(|error| {
-                let failure = Outcome::failed(format!("it could not be recovered: {error}"));
-                Hooks::new(std::future::ready(failure), |_cause| Ok(()))
-            });
-        let job = Begun { job, hooks, runtime }.enter();
-        if let Some(cause) = stop_cause {
+        state.output = Output::resumed(offsets, storage)?;
+        for alert in record.alerts.drain(..) {
+            state.attention.get_or_insert_default().raise(alert, offsets.cursor);
+        }
+        owner.take_slot(state.placement);
+        owner.starting += 1;
+        let view = job.view_of(&state);
+        drop((state, owner));
+        let hooks = reclaim(&job, view, &record, keeper);
+        let job = Begun { job, hooks, runtime: runtime.clone(), is_reclaimed: true }.enter();
+        if let Some(cause) = record.stop_cause {
             // If this fails the job is running again, and can be killed again.
             job.stop(cause, false).ok();
         }
         Ok(())
+    }
+
+    pub(crate) fn save_wakes(&self) {
+        let Some(keeper) = self.keeper() else { return };
+        let Some(agent) = self.state.lock().agent.clone() else { return };
+        contain_and_log("agent", || self.save_wakes_as(agent.wakes_spent(), &keeper));
+    }
+
+    pub(crate) fn save_wakes_as(&self, wakes: u32, keeper: &Keeper) {
+        let mut owner = self.state.lock();
+        if let Some(session) = self.session().filter(|_| wakes != owner.saved_wakes)
+            && keeper.write(|store| store.save_wakes_spent(session, wakes)).is_ok()
+        {
+            owner.saved_wakes = wakes;
+        }
+    }
+}
+
+/// The hooks of work that was found again, or else ones that say why it was not.
+fn reclaim(job: &Arc<Job>, view: JobView, record: &Record, keeper: &Keeper) -> Hooks {
+    let failure = |cause| {
+        let outcome = Outcome::failed(format!("it could not be recovered: {cause}"));
+        Hooks::new(ready(outcome), |_cause| Ok(()))
+    };
+    let Some((ticket, home)) = record.ticket.as_ref().zip(record.home) else {
+        return failure(format!("its host went away, and this {} job ended with it", view.kind));
+    };
+    let is_visit = keeper.recovery.is_visit;
+    let reattach = || {
+        let name = &ticket.reclaimer;
+        let unknown = || format!("this program cannot reach {name} jobs as it is set up");
+        let reclaimer = keeper.recovery.reclaimer(name).ok_or_else(unknown)?;
+        let found = Reclaim::new(view, &ticket.text, keeper.home(home)?, is_visit);
+        reclaimer.reclaim(found).run(JobHandle::new(Arc::<Job>::clone(job)))
+    };
+    match contain(reattach).flatten().map_err(|error| error.to_string()) {
+        Ok(hooks) => hooks,
+        // The next host may well reach it, so a visitor leaves the job as it was.
+        Err(cause) if is_visit => Hooks::new(pending(), move |_reason| Err(cause.clone().into())),
+        Err(cause) => failure(format!("{cause}, so its work may still be running")),
     }
 }

@@ -27,7 +27,7 @@ pub(crate) struct Settled {
 impl Job {
     /// Ends the job, unless it has ended already.
     pub(crate) fn settle(self: &Arc<Self>, outcome: Outcome) {
-        let settled = self.commit(&mut self.owner.state.lock(), outcome);
+        let settled = self.commit(&mut self.owner.state.lock(), outcome, None);
         if let Some(settled) = settled {
             self.conclude(settled);
         }
@@ -38,8 +38,9 @@ impl Job {
         self: &Arc<Self>,
         owner: &mut OwnerState,
         mut outcome: Outcome,
+        heir: Option<&Arc<Self>>,
     ) -> Option<Settled> {
-        let (shared, mut state) = (self.shared(), self.state.lock());
+        let mut state = self.state.lock();
         if state.lifecycle.is_finished() {
             return None;
         }
@@ -47,9 +48,12 @@ impl Job {
         state.facts.merge(std::mem::take(&mut outcome.facts));
         let at_ms = outcome.ended_at_ms.unwrap_or_else(now_ms);
         let result = state.lifecycle.settle(outcome, at_ms);
-        state.output.finish(result, &shared.storage);
+        let storage = self.storage(&state);
+        state.output.finish(result, storage);
         (state.progress, state.attention) = (None, None);
         self.record(&mut state, Change::Settled);
+        state.lodging.iter_mut().for_each(|lodging| lodging.heir = heir.cloned());
+        self.save(&mut state);
 
         owner.free_slot(state.placement);
         owner.live.remove(&state.ticket);
@@ -110,16 +114,20 @@ impl Job {
         self.changed.notify_waiters();
         self.publish(self.state.lock());
         contain_and_log("cancel hook's destructor", || drop(settled.work));
-        self.owner.advance_disposal(self.owner.state.lock());
+        self.owner.advance_departure(self.owner.state.lock());
     }
 
-    pub(crate) fn acknowledge(self: &Arc<Self>, seen: Seen) -> bool {
+    pub(crate) fn acknowledge(self: &Arc<Self>, seen: Seen) -> Result<bool> {
         // Only the read of an ending can reorder the owner's history.
         let owner = seen.ending.then(|| self.owner.state.lock());
         let mut state = self.state.lock();
+        if state.is_released {
+            return Err(Error::ShutDown);
+        }
         let is_final_read = seen.output.end == state.output.offsets().end;
+        let has_output = !seen.output.is_empty();
         if !state.output.consume(seen.output) {
-            return false;
+            return Ok(false);
         }
         if let Some(mut owner) = owner.filter(|_| state.lifecycle.is_finished()) {
             state.lifecycle.report();
@@ -127,12 +135,13 @@ impl Job {
                 self.mark_read(&mut owner, &mut state);
             }
         }
+        if has_output { self.save(&mut state) } else { state.save_later() }
         if state.attention.is_some() {
             let cursor = state.output.offsets().cursor;
             self.attend(&mut state, |attention| attention.read(cursor, seen.alert.as_ref()));
             self.publish(state);
         }
-        true
+        Ok(true)
     }
 
     pub(crate) fn mark_read(&self, owner: &mut OwnerState, state: &mut JobState) {
@@ -144,10 +153,11 @@ impl Job {
         }
     }
 
-    /// Unread output moves to disk where it can. Otherwise the job expires.
+    /// Output that is unread or in a store leaves memory if it can. Otherwise the job expires.
     fn free_memory(self: &Arc<Self>) {
         let mut state = self.state.lock();
-        let moved = !state.is_read && state.output.move_to_spill(&self.shared().storage);
+        let storage = self.storage(&state);
+        let moved = (storage.is_eager || !state.is_read) && state.output.move_to_archive(storage);
         drop(state);
         if !moved {
             self.expire();
@@ -190,6 +200,7 @@ impl Job {
         if state.memory_ticket != 0 {
             self.shared().memory.lock().remove(state.memory_ticket);
         }
+        self.dislodge(&mut state);
         // A notice or a producer's handle can outlive the record, and must not hold its output.
         state.output.discard();
         self.record(&mut state, Change::Removed);

@@ -1,6 +1,6 @@
 //! What all of one registry's owners and jobs share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use dashmap::DashMap;
@@ -10,31 +10,34 @@ use parking_lot::Mutex;
 
 use crate::Config;
 use crate::job::Job;
-use crate::output::{SpillFile, Storage};
+use crate::keeper::Keeper;
+use crate::output::Archive;
 use crate::owner::Owner;
 use crate::retention::MemoryLedger;
 use crate::scoped::Scoped;
 
 pub(crate) struct Shared {
     pub(crate) config: Config,
-    pub(crate) storage: Storage,
+    pub(crate) archive: Option<Arc<Archive>>,
+    pub(crate) keeper: Weak<Keeper>,
     pub(crate) owners: DashMap<SessionId, Arc<Owner>, RandomState>,
     pub(crate) jobs: DashMap<JobId, Arc<Job>, RandomState>,
     /// The last number given out, for each kind known to be registered.
     numbers: DashMap<JobKind, Arc<AtomicU64>, RandomState>,
     pub(crate) controllers: Arc<Scoped<dyn Controller>>,
     pub(crate) listeners: Arc<Scoped<dyn Listener>>,
-    /// Endings that found no controller. They wait here even if their records are evicted.
+    /// Endings and alerts that found no controller. They wait here even if their records are evicted.
     pub(crate) unannounced: Mutex<Vec<Arc<Job>>>,
     pub(crate) memory: Mutex<MemoryLedger<Arc<Job>>>,
     pub(crate) is_shut_down: AtomicBool,
 }
 
 impl Shared {
-    pub(crate) fn new(config: Config, spill: Option<SpillFile>) -> Self {
+    pub(crate) fn new(config: Config, archive: Option<Arc<Archive>>, keeper: Weak<Keeper>) -> Self {
         Self {
-            storage: Storage { ring_bytes: config.retain_bytes, spill: spill.map(Arc::new) },
             config,
+            archive,
+            keeper,
             owners: DashMap::default(),
             jobs: DashMap::default(),
             numbers: DashMap::default(),

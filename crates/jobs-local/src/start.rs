@@ -3,14 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use futures_util::FutureExt;
 use jobs::{
     Change, Error, Hooks, JobHandle, JobId, JobSpec, Outcome, Placement, Result, Starter, Status,
 };
 use tokio::runtime::Handle;
+use tokio::task::coop::unconstrained;
 
 use crate::driver::drive;
 use crate::job::{Job, Work};
-use crate::owner::{Owner, OwnerState, Presence};
+use crate::keeper::Errand;
+use crate::lodging::Lodging;
+use crate::owner::{Departure, Owner, OwnerState, Presence};
 use crate::shared::Shared;
 use crate::stop;
 use crate::unwind::contain;
@@ -40,25 +44,35 @@ impl Checked {
     }
 
     /// Spends an id and runs the starter. The caller has counted this start in `starting`.
-    fn run(self, owner: &Arc<Owner>, placement: Placement, starter: Starter) -> Result<Begun> {
+    /// A successor inherits `home`.
+    fn run(self, owner: &Arc<Owner>, placement: Placement, home: Option<JobId>, starter: Starter) -> Result<Begun> {
         let Self { spec, counter, runtime } = self;
         let id = JobId { kind: spec.kind, number: counter.fetch_add(1, Ordering::Relaxed) + 1 };
         let job = Arc::new(Job::new(id, Arc::clone(owner), &spec, placement));
+        if let Some(keeper) = owner.shared.keeper.upgrade() {
+            keeper.run(Errand::Spend(id));
+        }
+        if let Some(keeper) = owner.keeper() {
+            let mut lodging = Lodging::new(keeper, &job);
+            (lodging.home, lodging.is_heir) = (home, placement == Placement::FollowOn);
+            job.state.lock().lodging = Some(lodging);
+        }
         match contain(|| starter.run(JobHandle::new(Arc::<Job>::clone(&job)))).flatten() {
             Ok(mut hooks) => {
                 hooks.sources.extend(spec.sources);
-                Ok(Begun { job, hooks, runtime })
+                Ok(Begun { job, hooks, runtime, is_reclaimed: false })
             }
             Err(error) => {
                 // The producer may have kept its handle.
                 let mut state = job.state.lock();
                 state.lifecycle.settle(Outcome::failed("never started"), 0);
+                job.dislodge(&mut state);
                 state.output.discard();
                 drop(state);
                 let mut state = owner.state.lock();
                 state.free_slot(placement);
                 state.starting -= 1;
-                owner.advance_disposal(state);
+                owner.advance_departure(state);
                 Err(Error::StartFailed(error))
             }
         }
@@ -70,6 +84,7 @@ pub(crate) struct Begun {
     pub(crate) job: Arc<Job>,
     pub(crate) hooks: Hooks,
     pub(crate) runtime: Handle,
+    pub(crate) is_reclaimed: bool,
 }
 
 impl Begun {
@@ -96,14 +111,27 @@ impl Begun {
         owner.live.insert(state.ticket, Arc::clone(job));
         job.shared().jobs.insert(job.id, Arc::clone(job));
         job.record(&mut state, Change::Started);
+        if state.lodging.as_ref().is_some_and(|lodging| !lodging.is_saved) {
+            job.save(&mut state);
+        }
     }
 
     /// Follows `register`, with no lock held. `presence` is the owner's as it was then.
     fn launch(self, presence: Presence) -> Arc<Job> {
-        let Self { job, hooks, runtime } = self;
-        let driver = runtime.spawn(drive(Arc::clone(&job), hooks));
+        let Self { job, hooks, runtime, is_reclaimed } = self;
+        let driving = drive(Arc::clone(&job), hooks);
+        let driver = if is_reclaimed {
+            // One step at once, so that nobody is shown a job that has long ended as running.
+            let mut driving = Box::pin(driving);
+            if unconstrained(&mut driving).now_or_never().is_some() {
+                return job;
+            }
+            runtime.spawn(driving)
+        } else {
+            runtime.spawn(driving)
+        };
         let mut state = job.state.lock();
-        let is_too_late = state.is_given_up && state.work.is_none();
+        let is_too_late = (state.is_given_up && state.work.is_none()) || state.is_leaving();
         if let Some(work) = &mut state.work {
             work.driver = Some(driver.abort_handle());
         }
@@ -111,8 +139,8 @@ impl Begun {
         if is_too_late {
             driver.abort();
         }
-        if presence != Presence::Live {
-            job.tear_down();
+        if let Presence::Leaving(departure) = presence {
+            job.depart(departure);
         }
         job
     }
@@ -131,7 +159,7 @@ impl Owner {
             owner.take_slot(placement);
             owner.starting += 1;
         }
-        Ok(checked.run(self, placement, starter)?.enter().id)
+        Ok(checked.run(self, placement, None, starter)?.enter().id)
     }
 }
 
@@ -153,6 +181,7 @@ impl Job {
             evicted = self.enter_history(&mut owner, &mut state);
         }
         drop(owner);
+        state.save_later();
         self.publish(state);
         evicted.iter().for_each(Job::forget);
         is_live
@@ -164,21 +193,30 @@ impl Job {
         spec: JobSpec,
         starter: Starter,
     ) -> Result<JobId> {
-        let checked = Checked::new(spec, self.shared())?;
-        {
+        let mut checked = Checked::new(spec, self.shared())?;
+        let home = {
             let mut owner = self.owner.state.lock();
             let state = self.state.lock();
             let is_running = state.work.is_some() && state.lifecycle.status() == Status::Running;
-            if !is_running || owner.presence != Presence::Live {
+            // A refusal would make the producer stop work that is meant to go on.
+            let goes_on = owner.presence == Presence::Leaving(Departure::Detachment) && state.is_persisted();
+            if !is_running || (owner.presence != Presence::Live && !goes_on) {
                 return Err(Error::NotRunning(self.id));
             }
             owner.starting += 1;
-        }
-        let begun = checked.run(&self.owner, Placement::FollowOn, starter)?;
+            let own = std::mem::replace(&mut checked.spec.facts, state.facts.clone());
+            checked.spec.facts.merge(own);
+            state.lodging.as_ref().and_then(|lodging| lodging.home)
+        };
+        let begun = checked.run(&self.owner, Placement::FollowOn, home, starter)?;
 
         let outcome = outcome.with_detail(format!("still running as {}", begun.job.id));
         let mut owner = self.owner.state.lock();
-        let settled = self.commit(&mut owner, outcome);
+        let settled = self.commit(&mut owner, outcome, Some(&begun.job));
+        if settled.is_none() {
+            // This job has ended meanwhile, so its successor is saved alone.
+            begun.job.state.lock().lodging.iter_mut().for_each(|lodging| lodging.is_heir = false);
+        }
         begun.register(&mut owner);
         let presence = owner.presence;
         drop(owner);

@@ -19,6 +19,9 @@ pub(crate) fn cause(who: &str, reason: Option<&str>) -> Arc<str> {
 impl Job {
     pub(crate) fn stop(self: &Arc<Self>, cause: Arc<str>, by_owner: bool) -> Result<Kill> {
         let mut state = self.state.lock();
+        if state.is_leaving() {
+            return Err(Error::ShutDown);
+        }
         let Some(work) = &state.work else { return Ok(Kill::AlreadyFinished) };
         let (cancel, runtime) = (Arc::clone(&work.cancel), work.runtime.clone());
         state.lifecycle.begin_stop(&cause);
@@ -37,6 +40,7 @@ impl Job {
             state.attention = None;
             self.record(&mut state, Change::Stopping);
         }
+        self.save(&mut state);
         self.publish(state);
         if is_first {
             // A task of its own, because the driver's may be the thing that is stuck.
@@ -64,7 +68,7 @@ impl Job {
     fn give_up(self: &Arc<Self>, outcome: Outcome) {
         self.state.lock().is_given_up = true;
         let outcome = outcome.with_detail("its work may still be running");
-        let Some(mut settled) = self.commit(&mut self.owner.state.lock(), outcome) else { return };
+        let Some(mut settled) = self.commit(&mut self.owner.state.lock(), outcome, None) else { return };
         if let Some(driver) = settled.work.as_mut().and_then(|work| work.driver.take()) {
             driver.abort();
         }

@@ -25,7 +25,7 @@ impl JobHandle {
 
     /// Adds text to the output. Offsets advance by its UTF-8 bytes.
     pub fn append(&self, text: impl AsRef<str>) {
-        self.0.append(text.as_ref().as_bytes());
+        self.append_bytes(text.as_ref().as_bytes());
     }
 
     /// Adds raw bytes to the output. They may end in the middle of a character.
@@ -74,7 +74,8 @@ impl JobHandle {
     /// Settles this job with `outcome` and starts a [follow-on](crate::Placement::FollowOn) job, as
     /// one step.
     ///
-    /// The successor has this job's owner, whatever `spec` says, and this job's detail ends in
+    /// The successor has this job's owner, whatever `spec` says, and starts with this job's facts
+    /// under its own. This job's detail ends in
     /// `still running as <id>`. What this job's `done` yields later is ignored. A kill that races
     /// the hand-over passes to the successor.
     ///

@@ -49,6 +49,7 @@ mod outcome;
 mod producer;
 mod reclaim;
 mod registry;
+pub mod segments;
 pub mod testing;
 pub mod utf8;
 mod view;

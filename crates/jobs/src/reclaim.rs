@@ -47,6 +47,7 @@ pub trait Reclaimer: Send + Sync + 'static {
 
 /// A job that was live when its host went away.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Reclaim {
     /// The job. Its output goes on from `output.end`.
     pub job: JobView,
@@ -58,8 +59,16 @@ pub struct Reclaim {
     pub is_visit: bool,
 }
 
+impl Reclaim {
+    /// For backends.
+    pub fn new(job: JobView, ticket: impl Into<String>, home: Home, is_visit: bool) -> Self {
+        Self { job, ticket: ticket.into(), home, is_visit }
+    }
+}
+
 /// A persisted job's place, and the limits that its producer must keep while no host is there.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Home {
     /// A private directory, which passes to a successor and is removed when the job has settled.
     pub dir: PathBuf,
@@ -67,4 +76,11 @@ pub struct Home {
     pub max_output_bytes: u64,
     /// Work that no host has reclaimed for this long must stop.
     pub max_unclaimed: Duration,
+}
+
+impl Home {
+    /// For backends.
+    pub fn new(dir: PathBuf, max_output_bytes: u64, max_unclaimed: Duration) -> Self {
+        Self { dir, max_output_bytes, max_unclaimed }
+    }
 }

@@ -2,10 +2,29 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::Config;
 
-fn storage(ring_bytes: usize, spill: Option<(u64, u64)>) -> Storage {
-    let create = |(per_job, total)| SpillFile::create(&std::env::temp_dir(), per_job, total);
-    Storage { ring_bytes, spill: spill.map(|caps| Arc::new(create(caps).unwrap())) }
+/// The storage of one registry.
+struct Disk {
+    ring_bytes: usize,
+    archive: Option<Arc<Archive>>,
+}
+
+fn disk(ring_bytes: usize, spill: Option<(u64, u64)>) -> Disk {
+    let (spill_bytes_per_job, spill_bytes_total) = spill.unwrap_or_default();
+    let config = Config { spill_bytes_per_job, spill_bytes_total, ..Config::default() };
+    Disk { ring_bytes, archive: Archive::spilling(&config).unwrap() }
+}
+
+impl Disk {
+    fn job(&self, number: usize) -> Storage<'_> {
+        let job = JobId { kind: jobs::JobKind::BASH, number: number as u64 };
+        Storage { job, ring_bytes: self.ring_bytes, archive: self.archive.as_ref(), is_eager: false }
+    }
+
+    fn with_file<T>(&self, run: impl FnOnce(&mut std::fs::File) -> T) -> T {
+        self.archive.as_ref().unwrap().spill.as_ref().unwrap().with_file(run).unwrap()
+    }
 }
 
 /// The byte that belongs at an offset, so that a misplaced one shows.
@@ -13,9 +32,9 @@ fn byte_at(offset: u64) -> u8 {
     (offset.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as u8
 }
 
-fn write(output: &mut Output, len: u64, storage: &Storage) {
+fn write(output: &mut Output, len: u64, storage: Storage<'_>) {
     let start = output.offsets().end;
-    output.append(&(start..start + len).map(byte_at).collect::<Vec<_>>(), storage);
+    output.append(&(start..start + len).map(byte_at).collect::<Vec<_>>(), storage).ok();
 }
 
 /// The retained ranges, after checking that each byte is right and that gaps fill the rest.
@@ -43,8 +62,8 @@ fn total(ranges: &[Range<u64>]) -> u64 {
     ranges.iter().map(|range| range.end - range.start).sum()
 }
 
-fn file_len(storage: &Storage) -> u64 {
-    storage.spill.as_ref().unwrap().with_file(|file| file.metadata().unwrap().len())
+fn file_len(disk: &Disk) -> u64 {
+    disk.with_file(|file| file.metadata().unwrap().len())
 }
 
 proptest! {
@@ -56,13 +75,29 @@ proptest! {
         writes in prop::collection::vec(1..300_u64, 1..20),
         page in 1..500_usize,
     ) {
-        let (storage, mut output) = (storage(ring, None), Output::default());
+        let (disk, mut output) = (disk(ring, None), Output::default());
         for &len in &writes {
-            write(&mut output, len, &storage);
+            write(&mut output, len, disk.job(1));
             prop_assert!(output.memory_bytes() <= ring);
         }
         let end = writes.iter().sum::<u64>();
         prop_assert_eq!(retained(&output, page), vec![end.saturating_sub(ring as u64)..end]);
+    }
+
+    #[test]
+    fn a_gap_costs_the_ring_none_of_its_bytes(
+        ring in 1..200_usize,
+        writes in prop::collection::vec((0..40_u64, 0..3_u64), 1..30),
+        page in 1..500_usize,
+    ) {
+        let (disk, mut output, mut written) = (disk(ring, None), Output::default(), Vec::new());
+        for (len, gap) in writes {
+            written.extend((output.offsets().end..).take(len as usize));
+            write(&mut output, len, disk.job(1));
+            output.skip(gap);
+        }
+        let kept = Vec::from_iter(retained(&output, page).into_iter().flatten());
+        prop_assert_eq!(&kept[..], &written[written.len().saturating_sub(ring)..]);
     }
 
     #[test]
@@ -72,53 +107,56 @@ proptest! {
         writes in prop::collection::vec(1..300_u64, 1..20),
         page in 1..500_usize,
     ) {
-        let (storage, mut output) = (storage(ring, Some((cap, 1 << 20))), Output::default());
+        let (disk, mut output) = (disk(ring, Some((cap, 1 << 20))), Output::default());
         for &len in &writes {
-            write(&mut output, len, &storage);
+            write(&mut output, len, disk.job(1));
         }
         let (end, ranges) = (writes.iter().sum::<u64>(), retained(&output, page));
         prop_assert!(ranges[0].start == 0 && ranges[ranges.len() - 1].end == end);
         prop_assert!(ranges.len() <= 2 && total(&ranges) >= end.min(cap * 3 / 4));
         prop_assert!(end > cap || ranges.len() == 1);
-        prop_assert!(file_len(&storage) <= cap);
+        prop_assert!(file_len(&disk) <= cap);
     }
 
     #[test]
     fn jobs_that_share_a_file_never_mix_or_exceed_it(
         steps in prop::collection::vec((0..4_usize, 0..10_u8, 1..200_u64), 1..60),
     ) {
-        let storage = storage(16, Some((128, 320)));
+        let disk = disk(16, Some((128, 320)));
         let mut outputs: [Output; 4] = Default::default();
         let mut finished = Vec::new();
+        let mut numbers = [0, 1, 2, 3];
         for (job, action, len) in steps {
+            let storage = disk.job(numbers[job]);
             match action {
-                0 => outputs[job].skip(len, &storage),
+                0 => outputs[job].skip(len),
                 1 | 2 => {
                     let mut output = std::mem::take(&mut outputs[job]);
-                    output.finish(None, &storage);
+                    output.finish(None, storage);
                     if action == 2 {
-                        output.move_to_spill(&storage);
+                        output.move_to_archive(storage);
                     }
                     finished.push(output);
+                    numbers[job] += 4;
                 }
-                _ => write(&mut outputs[job], len, &storage),
+                _ => write(&mut outputs[job], len, storage),
             }
-            prop_assert!(file_len(&storage) <= 320);
+            prop_assert!(file_len(&disk) <= 320);
         }
         let kept = outputs.iter().chain(&finished).map(|output| total(&retained(output, 50)));
         prop_assert!(kept.max() <= Some(128 + 16));
         drop((outputs, finished));
-        prop_assert_eq!(file_len(&storage), 0);
+        prop_assert_eq!(file_len(&disk), 0);
     }
 }
 
 #[test]
 fn finished_spills_give_way_and_the_read_ones_first() {
-    let storage = storage(8, Some((64, 128)));
-    let [unread, read, live] = [false, true, false].map(|is_read| {
+    let disk = disk(8, Some((64, 128)));
+    let [unread, read, live] = [(1, false), (2, true), (3, false)].map(|(job, is_read)| {
         let mut output = Output::default();
-        write(&mut output, 64, &storage);
-        output.finish(None, &storage);
+        write(&mut output, 64, disk.job(job));
+        output.finish(None, disk.job(job));
         if is_read {
             output.mark_read();
         }
@@ -129,21 +167,21 @@ fn finished_spills_give_way_and_the_read_ones_first() {
 
 #[test]
 fn a_failing_disk_costs_only_the_spill() {
-    let (storage, mut output) = (storage(8, Some((64, 64))), Output::default());
+    let (disk, mut output) = (disk(8, Some((64, 64))), Output::default());
     let read_only = std::fs::File::open(std::env::current_exe().unwrap()).unwrap();
-    storage.spill.as_ref().unwrap().with_file(|file| *file = read_only);
-    write(&mut output, 100, &storage);
-    output.finish(None, &storage);
-    assert!(!output.move_to_spill(&storage));
+    disk.with_file(|file| *file = read_only);
+    write(&mut output, 100, disk.job(1));
+    output.finish(None, disk.job(1));
+    assert!(!output.move_to_archive(disk.job(1)));
     assert_eq!(retained(&output, 99), vec![92..100]);
 }
 
 #[test]
 fn a_result_survives_the_move_to_the_spill() {
-    let (storage, mut output) = (storage(8, Some((64, 64))), Output::default());
-    output.append(b"log", &storage);
-    output.finish(Some("answer".into()), &storage);
-    assert!(output.move_to_spill(&storage));
+    let (disk, mut output) = (disk(8, Some((64, 64))), Output::default());
+    output.append(b"log", disk.job(1)).unwrap();
+    output.finish(Some("answer".into()), disk.job(1));
+    assert!(output.move_to_archive(disk.job(1)));
     assert_eq!(output.memory_bytes(), 0);
     assert_eq!(output.read_at(0, 99).bytes, b"log\nanswer");
     assert_eq!(output.read_at(4, 99).bytes, b"answer");

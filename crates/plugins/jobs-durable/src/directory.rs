@@ -1,12 +1,15 @@
-//! A store's directory: its layout, its locks, and its end.
+//! A store's directory: its layout and its locks.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use jobs::JobId;
-use jobs_spool::{append_privately, create_private_dir};
+use jobs_spool::{create_private_dir, private_file};
+
+use crate::error::StoreError;
 
 /// A visit takes milliseconds, unless it has much output to catch up on.
 const HOST_PATIENCE: Duration = Duration::from_secs(30);
@@ -14,44 +17,23 @@ const VISITOR_PATIENCE: Duration = Duration::from_secs(2);
 /// A visitor takes the host's lock for an instant, to see that it is free.
 const PROBE_PATIENCE: Duration = Duration::from_millis(500);
 const LOCK_RETRY: Duration = Duration::from_millis(5);
+const HEARTBEAT: Duration = Duration::from_hours(1);
 /// Held by the host, whose heartbeat is this file's modification time.
 const HOST_LOCK: &str = "host.lock";
 /// Held by whoever has the store open, host or visitor.
 const STORE_LOCK: &str = "store.lock";
 
-/// Why a store could not be opened. It comes inside [`jobs::Error::Backend`].
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StoreError {
-    /// Another process has it open.
-    #[error("another live host is using it")]
-    InUse,
-    /// A later version of this crate wrote it.
-    #[error("its store has format version {0}, which needs a newer program; it was left untouched")]
-    Newer(i64),
-    /// It is not a store, or no longer a whole one.
-    #[error("its store {} is damaged ({cause}); it was left untouched", path.display())]
-    Damaged {
-        /// The database file.
-        path: PathBuf,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// The file system failed.
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
-
-impl From<StoreError> for jobs::Error {
-    fn from(error: StoreError) -> Self {
-        Self::Backend(error.into())
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Directory(pub(crate) PathBuf);
+pub(crate) struct Directory(PathBuf);
 
 impl Directory {
+    pub(crate) fn at(dir: &Path) -> Result<Self, StoreError> {
+        Ok(Self(std::path::absolute(dir)?))
+    }
+
+    pub(crate) fn unused_for(&self) -> io::Result<Duration> {
+        Ok(self.0.join(HOST_LOCK).metadata()?.modified()?.elapsed().unwrap_or_default())
+    }
+
     pub(crate) fn database(&self) -> PathBuf {
         self.0.join("jobs.db")
     }
@@ -74,7 +56,8 @@ impl Directory {
 
     pub(crate) async fn lock_as_host(&self) -> Result<Locks, StoreError> {
         create_private_dir(&self.0)?;
-        let host = lock(&self.0.join(HOST_LOCK), PROBE_PATIENCE).await?;
+        let host = Arc::new(lock(&self.0.join(HOST_LOCK), PROBE_PATIENCE).await?);
+        tokio::spawn(keep_beating(Arc::downgrade(&host)));
         Ok(Locks { host: Some(host), _store: lock(&self.0.join(STORE_LOCK), HOST_PATIENCE).await? })
     }
 
@@ -88,34 +71,48 @@ impl Directory {
     }
 }
 
-/// A directory that is not there needs no removing, and any other failure only costs disk.
-pub(crate) fn remove_quietly(dir: &Path) {
+/// The jobs after which the entries of `dir` are named.
+pub(crate) fn ids_in(dir: &Path) -> Vec<JobId> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub(crate) fn remove_all(dir: &Path) -> io::Result<()> {
     match fs::remove_dir_all(dir) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            tracing::warn!(%error, dir = %dir.display(), "cannot remove a job's files");
-        }
-        _ => {}
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
     }
 }
 
 /// The system releases these however the process ends.
 pub(crate) struct Locks {
-    host: Option<File>,
+    host: Option<Arc<File>>,
     _store: File,
 }
 
-impl Locks {
-    pub(crate) fn heartbeat(&self) {
-        if let Some(Err(error)) =
-            self.host.as_ref().map(|file| file.set_modified(SystemTime::now()))
-        {
-            tracing::warn!(%error, "cannot mark the store as in use");
-        }
+/// A host's use of the store counts up to its end.
+impl Drop for Locks {
+    fn drop(&mut self) {
+        self.host.iter().for_each(|lock| beat(lock));
+    }
+}
+
+fn beat(host_lock: &File) {
+    if let Err(error) = host_lock.set_modified(SystemTime::now()) {
+        tracing::warn!(%error, "cannot mark the store as in use");
+    }
+}
+
+/// Without this, a store that was open for weeks would look unused as soon as its host crashed.
+async fn keep_beating(host_lock: Weak<File>) -> Option<()> {
+    loop {
+        beat(&*host_lock.upgrade()?);
+        tokio::time::sleep(HEARTBEAT).await;
     }
 }
 
 async fn lock(path: &Path, patience: Duration) -> Result<File, StoreError> {
-    let file = append_privately(path)?;
+    let file = private_file().open(path)?;
     let began = Instant::now();
     loop {
         match file.try_lock() {
@@ -129,21 +126,3 @@ async fn lock(path: &Path, patience: Duration) -> Result<File, StoreError> {
     }
 }
 
-/// Deletes the store in `dir` if no host has had it open for `age`. Returns whether it did.
-///
-/// `age` should exceed [`Config::max_unclaimed_ms`](crate::Config), so that its jobs have stopped.
-/// A store that this version cannot open is kept.
-pub async fn remove_if_unused(dir: &Path, age: Duration) -> Result<bool, StoreError> {
-    let last_used = dir.join(HOST_LOCK).metadata()?.modified()?;
-    if last_used.elapsed().unwrap_or_default() < age {
-        return Ok(false);
-    }
-    let directory = Directory(dir.to_owned());
-    let _locks = directory.lock_as_host().await?;
-    drop(crate::store::Store::open(&directory.database())?);
-    // Moved aside first, so that a host that comes now finds a whole store or none.
-    let aside = tempfile::tempdir_in(dir.parent().unwrap_or(dir))?;
-    fs::rename(dir, aside.path().join("store"))?;
-    aside.close()?;
-    Ok(true)
-}

@@ -1,9 +1,7 @@
-//! A backend of the [`jobs`] contract that survives restarts.
+//! A [`Store`](jobs_local::Store) in a directory, with which jobs survive restarts.
 //!
-//! It is `jobs-local` with a memory: that crate decides everything, and this one writes each job's
-//! state to SQLite and its output to plain files. When a session's owner registers, its jobs come
-//! back. Those that their producer has [persisted](jobs::JobHandle::persist) go on, and the other
-//! live ones settle `failed`.
+//! `jobs-local` decides everything. This crate keeps its records in SQLite, and its output in plain
+//! files.
 //!
 //! ```
 //! use jobs::{AgentId, JobRegistry};
@@ -22,23 +20,14 @@
 //! jobs.detach().await;
 //! # Ok(()) }
 //! ```
-//!
-//! # What is written when
-//! 1. A job's row, before its starter runs. So an id is never reused, and no work is unknown.
-//! 2. Output, before anyone can read it.
-//! 3. The cursor, before the read returns.
-//! 4. That the owner knows of an ending, a second *after* it was told. So a crash can repeat a
-//!    notice, and cannot lose one.
 
+mod database;
 mod directory;
-mod keeper;
+mod error;
 mod options;
-mod output;
-mod recovery;
 mod registry;
-mod sink;
 mod store;
 
-pub use directory::{StoreError, remove_if_unused};
+pub use error::StoreError;
 pub use options::{Config, Options};
-pub use registry::DurableRegistry;
+pub use registry::{DurableRegistry, remove_if_unused};

@@ -1,9 +1,9 @@
 //! Settings.
 
-use std::fmt;
-use std::sync::Arc;
+use std::time::Duration;
 
 use jobs::{Error, Reclaimer, Result};
+use jobs_local::Recovery;
 use serde::{Deserialize, Serialize};
 
 const DAY_MS: u64 = 24 * 60 * 60 * 1000;
@@ -36,39 +36,26 @@ impl Config {
 }
 
 /// What a [`DurableRegistry`](crate::DurableRegistry) is opened with.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// As for `jobs-local`. The spill caps apply to the stored output, and `spill_dir` is unused.
     pub limits: jobs_local::Config,
-    /// This backend's own settings.
+    /// The store's own settings.
     pub config: Config,
-    pub(crate) reclaimers: Vec<Arc<dyn Reclaimer>>,
+    recovery: Recovery,
 }
 
 impl Options {
-    /// Lets the jobs that name this reclaimer outlive the host. Without it they end with the host.
+    /// See [`Recovery::reclaim_with`].
     pub fn reclaim_with(mut self, reclaimer: impl Reclaimer) -> Self {
-        self.reclaimers.push(Arc::new(reclaimer));
+        self.recovery = self.recovery.reclaim_with(reclaimer);
         self
     }
 
-    /// The files stand in for the ring as well, and are all that a supervisor has.
-    pub(crate) fn max_stored_bytes(&self) -> u64 {
-        self.limits.spill_bytes_per_job.max(self.limits.retain_bytes as u64)
-    }
-
-    pub(crate) fn reclaimer(&self, name: &str) -> Option<&Arc<dyn Reclaimer>> {
-        self.reclaimers.iter().find(|reclaimer| reclaimer.name() == name)
-    }
-}
-
-impl fmt::Debug for Options {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { limits, config, .. } = self;
-        f.debug_struct("Options")
-            .field("limits", limits)
-            .field("config", config)
-            .finish_non_exhaustive()
+    pub(crate) fn recovery(mut self, is_visit: bool) -> Recovery {
+        self.recovery.max_unclaimed = Duration::from_millis(self.config.max_unclaimed_ms);
+        self.recovery.is_visit = is_visit;
+        self.recovery
     }
 }

@@ -1,220 +1,214 @@
-//! The SQLite database.
+//! The store: records in SQLite, and a file for each segment of output.
 
-use std::collections::HashSet;
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::PathBuf;
 
-use jobs::{JobId, JobView, Offsets, SessionId};
-use jobs_local::Snapshot;
-use rusqlite::config::DbConfig;
-use rusqlite::types::Type;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, Row, params};
-use serde::de::DeserializeOwned;
-use serde::de::value::StrDeserializer;
+use jobs::{BoxError, JobId, JobKind, SessionId};
+use jobs_local::{OutputStore, Record, Store};
+use jobs_spool::{Segments, create_private_dir, private_file};
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::StoreError;
+use crate::database;
+use crate::directory::{Directory, Locks, ids_in, remove_all};
+use crate::error::StoreError;
 
-const APPLICATION_ID: i64 = u32::from_be_bytes(*b"jobs") as i64;
-const FORMAT_VERSION: i64 = 1;
+/// Ids are reserved on the disk itself this many at a time. A crash skips what is left of them.
+const RESERVED_IDS: u64 = 64;
+/// A copy of the record in a home, by which its work is found even if the database loses it.
+const NOTE: &str = "record.json";
 
-/// What the store holds of a job beyond its [`Snapshot`].
-#[derive(Clone, Debug)]
-pub(crate) struct Lodging {
-    /// The reclaimer's name, and its ticket.
-    pub(crate) reclaim: Option<(String, String)>,
-    pub(crate) home: Option<JobId>,
-    pub(crate) max_stored_bytes: u64,
+pub(crate) struct DirectoryStore {
+    directory: Directory,
+    state: Mutex<State>,
+    /// Last, so that they outlast the database.
+    _locks: Locks,
 }
 
-pub(crate) struct Store(Connection);
+struct State {
+    database: Connection,
+    /// For each kind that has been spent here: the last id, and how far ids are reserved.
+    spent: HashMap<JobKind, (u64, u64)>,
+}
 
-impl Store {
-    /// The file appears whole or not at all, so an empty one is always damage.
-    pub(crate) fn create_if_missing(path: &Path) -> Result<(), StoreError> {
-        if path.try_exists()? {
+impl DirectoryStore {
+    pub(crate) fn open(directory: Directory, locks: Locks) -> Result<Self, StoreError> {
+        let database = database::open(&directory.database())?;
+        let state = Mutex::new(State { database, spent: HashMap::new() });
+        let store = Self { directory, state, _locks: locks };
+        store.reconcile().map_err(std::io::Error::other)?;
+        Ok(store)
+    }
+
+    fn texts(&self, sql: &str) -> rusqlite::Result<HashSet<String>> {
+        self.state.lock().database.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+    }
+
+    pub(crate) fn sessions(&self) -> rusqlite::Result<HashSet<String>> {
+        self.texts("SELECT DISTINCT owner FROM records WHERE owner NOT NULL")
+    }
+
+    /// Deals with files that no record claims. A host can die between removing the two, and the end
+    /// of the database's log can be lost.
+    fn reconcile(&self) -> Result<(), BoxError> {
+        let (homes, outputs) = (ids_in(&self.directory.homes()), ids_in(&self.directory.outputs()));
+        if homes.is_empty() && outputs.is_empty() {
             return Ok(());
         }
-        let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        let write = || {
-            let connection = Connection::open(draft.path())?;
-            connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")?;
-            connection.execute_batch(include_str!("schema.sql"))?;
-            connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
-        };
-        write().map_err(std::io::Error::other)?;
-        draft.as_file().sync_all()?;
-        Ok(draft.persist(path).map(drop).map_err(|failed| failed.error)?)
-    }
-
-    /// Writes nothing unless the store is sound and of this version.
-    pub(crate) fn open(path: &Path) -> Result<Self, StoreError> {
-        let damaged = |cause: String| StoreError::Damaged { path: path.to_owned(), cause };
-        // SQLite would take an empty file for a new database, and delete its log.
-        if path.metadata().map_err(|error| damaged(error.to_string()))?.len() == 0 {
-            return Err(damaged("the file is empty".into()));
+        let mut known = self.texts("SELECT id FROM records")?;
+        let lived_in = self.texts("SELECT home FROM records WHERE home NOT NULL")?;
+        for name in homes.into_iter().filter(|name| !lived_in.contains(&name.to_string())) {
+            let note = fs::read(self.directory.home(name).join(NOTE)).unwrap_or_default();
+            match serde_json::from_slice(&note) {
+                Ok(record) if known.insert(name.to_string()) => {
+                    self.spend(name)?;
+                    self.save(&[record])?;
+                }
+                _ => _ = self.remove_home(name),
+            }
         }
-        let has_log = path.with_extension("db-wal").try_exists()?;
-        let open = || {
-            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            let connection = Connection::open_with_flags(path, flags)?;
-            // Closing would otherwise copy a crashed host's log into a database that we have refused.
-            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
-            // Our own lock keeps others out, so SQLite needs neither its locks nor shared memory.
-            connection
-                .execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL")?;
-            let number =
-                |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-            match (number("application_id")?, number("user_version")?) {
-                (APPLICATION_ID, FORMAT_VERSION) => {}
-                (APPLICATION_ID, newer @ 2..) => return Ok(Err(StoreError::Newer(newer))),
-                _ => return Ok(Err(damaged("it is not a job store".into()))),
-            }
-            let verdict: String =
-                connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-            if verdict != "ok" {
-                return Ok(Err(damaged(verdict.replace('\n', " "))));
-            }
-            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-            Ok(Ok(Self(connection)))
-        };
-        open().map_err(|error: rusqlite::Error| damaged(error.to_string()))?
-    }
-
-    /// Runs `writes` as one transaction.
-    pub(crate) fn atomically<T>(&self, writes: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let transaction = self.0.unchecked_transaction()?;
-        let result = writes(self)?;
-        transaction.commit().map(|()| result)
-    }
-
-    /// The last id of each kind.
-    pub(crate) fn counters(&self) -> Result<Vec<JobId>> {
-        let mut query = self.0.prepare("SELECT kind, last FROM counters")?;
-        query
-            .query_map([], |row| Ok(JobId { kind: parse(row, 0)?, number: row.get(1)? }))?
-            .collect()
-    }
-
-    pub(crate) fn spend(&self, id: JobId) -> Result<()> {
-        let sql =
-            "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET last = max(last, ?2)";
-        self.0.prepare_cached(sql)?.execute(params![id.kind.as_str(), id.number]).map(drop)
-    }
-
-    pub(crate) fn sessions(&self) -> Result<Vec<SessionId>> {
-        let mut query = self.0.prepare("SELECT DISTINCT owner FROM jobs WHERE owner NOT NULL")?;
-        query.query_map([], |row| Ok(row.get::<_, Arc<str>>(0)?.into()))?.collect()
-    }
-
-    /// One session's jobs: the finished ones by their endings, then the live ones by their starts.
-    pub(crate) fn jobs_of(&self, owner: Option<&SessionId>) -> Result<Vec<(Snapshot, Lodging)>> {
-        let mut query = self.0.prepare_cached(
-            "SELECT id, label, status, detail, started_at_ms, finished_at_ms, cursor, output_end,
-                output_limit_bytes, result_bytes, reported, stop_cause, reclaimer, ticket, home, max_stored_bytes
-             FROM jobs WHERE owner IS ?1",
-        )?;
-        let rows = query.query_map([owner.map(SessionId::as_str)], |row| {
-            let id: JobId = parse(row, 0)?;
-            let mut job = JobView::new(id, row.get::<_, Arc<str>>(1)?, row.get(4)?);
-            (job.owner, job.status, job.detail) = (owner.cloned(), parse(row, 2)?, row.get(3)?);
-            (job.finished_at_ms, job.output_limit_bytes) = (row.get(5)?, row.get(8)?);
-            job.output = Offsets { cursor: row.get(6)?, end: row.get(7)? };
-            let has_home = row.get_ref(14)?.data_type() != Type::Null;
-            let lodging = Lodging {
-                reclaim: row.get::<_, Option<_>>(12)?.zip(row.get(13)?),
-                home: has_home.then(|| parse(row, 14)).transpose()?,
-                max_stored_bytes: row.get(15)?,
-            };
-            let (result_bytes, reported, stop_cause) = (row.get(9)?, row.get(10)?, row.get(11)?);
-            Ok((Snapshot { job, result_bytes, reported, stop_cause }, lodging))
-        })?;
-        let mut jobs = rows.collect::<Result<Vec<_>>>()?;
-        jobs.sort_by_cached_key(|(Snapshot { job, .. }, _)| {
-            (job.finished_at_ms.unwrap_or(u64::MAX), job.started_at_ms, job.id.number)
-        });
-        Ok(jobs)
-    }
-
-    /// This can clear `reported`, but only [`confirm`](Self::confirm) sets it.
-    pub(crate) fn save(&self, snapshot: &Snapshot, lodging: &Lodging) -> Result<()> {
-        let mut statement = self.0.prepare_cached(
-            "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0, ?13, ?14, ?15, ?16, ?17, 0)
-             ON CONFLICT DO UPDATE SET status = ?4, detail = ?5, started_at_ms = ?6, finished_at_ms = ?7,
-                cursor = ?8, output_end = ?9, result_bytes = ?11, reported = reported AND ?12, stop_cause = ?13,
-                reclaimer = ?14, ticket = ?15, home = ?16",
-        )?;
-        let Snapshot { job, result_bytes, reported, stop_cause } = snapshot;
-        let (reclaimer, ticket) =
-            lodging.reclaim.as_ref().map(|(name, ticket)| (name, ticket)).unzip();
-        let storable = |size: u64| size.min(i64::MAX as u64);
-        statement.execute(params![
-            job.id.to_string(),
-            job.owner.as_ref().map(SessionId::as_str),
-            job.label,
-            job.status.as_str(),
-            job.detail,
-            job.started_at_ms,
-            job.finished_at_ms,
-            job.output.cursor,
-            storable(job.output.end),
-            job.output_limit_bytes.map(|limit| storable(limit as u64)),
-            result_bytes,
-            reported,
-            stop_cause,
-            reclaimer,
-            ticket,
-            lodging.home.map(String::from),
-            storable(lodging.max_stored_bytes),
-        ])?;
+        for job in outputs.into_iter().filter(|job| !known.contains(&job.to_string())) {
+            self.spend(job).ok();
+            self.remove_output(job).ok();
+        }
         Ok(())
     }
 
-    pub(crate) fn confirm(&self, id: JobId) -> Result<()> {
-        let sql = "UPDATE jobs SET reported = 1 WHERE id = ?1";
-        self.0.prepare_cached(sql)?.execute([id.to_string()]).map(drop)
+    fn segment(&self, job: JobId, segment: u64) -> PathBuf {
+        self.directory.output(job).join(segment.to_string())
     }
 
-    pub(crate) fn set_stored_bytes(&self, id: JobId, bytes: u64) -> Result<()> {
-        let sql = "UPDATE jobs SET stored_bytes = ?2 WHERE id = ?1";
-        self.0.prepare_cached(sql)?.execute(params![id.to_string(), bytes]).map(drop)
-    }
-
-    pub(crate) fn stored_bytes(&self) -> Result<u64> {
-        self.0.query_row("SELECT coalesce(sum(stored_bytes), 0) FROM jobs", [], |row| row.get(0))
-    }
-
-    /// The finished job whose output files should go first, and their size.
-    pub(crate) fn most_expendable(&self) -> Result<Option<(JobId, u64)>> {
-        let sql = "SELECT id, stored_bytes FROM jobs WHERE stored_bytes > 0
-             ORDER BY cursor + result_bytes < output_end, finished_at_ms LIMIT 1";
-        self.0
-            .prepare_cached(sql)?
-            .query_row([], |row| Ok((parse(row, 0)?, row.get(1)?)))
-            .optional()
-    }
-
-    /// Returns the size of the job's output files.
-    pub(crate) fn delete(&self, id: JobId) -> Result<u64> {
-        let mut statement =
-            self.0.prepare_cached("DELETE FROM jobs WHERE id = ?1 RETURNING stored_bytes")?;
-        Ok(statement.query_one([id.to_string()], |row| row.get(0)).optional()?.unwrap_or(0))
-    }
-
-    /// The names of the homes, and of the output directories, that jobs still need.
-    pub(crate) fn directories(&self) -> Result<[HashSet<String>; 2]> {
-        let names =
-            |sql| self.0.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_>>();
-        Ok([
-            names("SELECT home FROM jobs WHERE home NOT NULL")?,
-            names("SELECT id FROM jobs WHERE stored_bytes > 0 OR finished_at_ms IS NULL")?,
-        ])
+    fn leave_note(&self, record: &Record, json: &str) -> std::io::Result<()> {
+        let path = self.directory.home(record.job.id).join(NOTE);
+        let is_there = path.metadata().is_ok_and(|note| note.len() > 0);
+        if record.home == Some(record.job.id) && record.ticket.is_some() && !is_there {
+            private_file().open(path)?.write_all(json.as_bytes())?;
+        }
+        Ok(())
     }
 }
 
-/// Reads a text column as an id, a kind or a status.
-fn parse<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
-    T::deserialize(StrDeserializer::<serde::de::value::Error>::new(row.get_ref(column)?.as_str()?))
-        .map_err(|error| {
-            rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
-        })
+impl OutputStore for DirectoryStore {
+    fn write(&self, job: JobId, segment: u64, offset: u64, bytes: &[u8]) -> Result<(), BoxError> {
+        if offset == segment {
+            create_private_dir(&self.directory.output(job))?;
+        }
+        let mut file = private_file().open(self.segment(job, segment))?;
+        file.seek(SeekFrom::Start(offset - segment))?;
+        Ok(file.write_all(bytes)?)
+    }
+
+    fn read(&self, job: JobId, segment: u64, offset: u64, room: &mut [u8]) -> Result<(), BoxError> {
+        let mut file = File::open(self.segment(job, segment))?;
+        file.seek(SeekFrom::Start(offset - segment))?;
+        Ok(file.read_exact(room)?)
+    }
+
+    fn segments(&self, job: JobId) -> Result<Vec<Range<u64>>, BoxError> {
+        Ok(Segments::list(&self.directory.output(job))?.into_ranges())
+    }
+
+    fn remove_segment(&self, job: JobId, segment: u64) -> Result<(), BoxError> {
+        match fs::remove_file(self.segment(job, segment)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn remove_output(&self, job: JobId) -> Result<(), BoxError> {
+        Ok(remove_all(&self.directory.output(job))?)
+    }
+}
+
+impl Store for DirectoryStore {
+    fn last_ids(&self) -> Result<Vec<JobId>, BoxError> {
+        let state = self.state.lock();
+        let mut query = state.database.prepare("SELECT kind, last FROM counters")?;
+        let id = |row: &rusqlite::Row<'_>| Ok(JobId { kind: row.get_ref(0)?.as_str()?.parse()?, number: row.get(1)? });
+        query.query_and_then([], id)?.collect()
+    }
+
+    fn spend(&self, id: JobId) -> Result<(), BoxError> {
+        let State { database, spent } = &mut *self.state.lock();
+        let (last, reserved) = spent.entry(id.kind).or_default();
+        *last = id.number.max(*last);
+        if id.number > *reserved {
+            let sql = "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET last = max(last, ?2)";
+            let ahead = id.number.saturating_add(RESERVED_IDS);
+            database.execute_batch("PRAGMA synchronous = FULL")?;
+            let written = database.execute(sql, params![id.kind.as_str(), ahead]);
+            database.execute_batch("PRAGMA synchronous = NORMAL")?;
+            *reserved = written.map(|_| ahead)?;
+        }
+        Ok(())
+    }
+
+    fn load(&self, owner: Option<&SessionId>) -> Result<Vec<Record>, BoxError> {
+        let state = self.state.lock();
+        let mut query = state.database.prepare_cached("SELECT record FROM records WHERE owner IS ?1")?;
+        let record = |row: &rusqlite::Row<'_>| {
+            serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|error| {
+                StoreError::Damaged { path: self.directory.database(), cause: error.to_string() }.into()
+            })
+        };
+        query.query_and_then([owner.map(SessionId::as_str)], record)?.collect()
+    }
+
+    fn save(&self, records: &[Record]) -> Result<(), BoxError> {
+        let mut state = self.state.lock();
+        let transaction = state.database.transaction()?;
+        for record in records {
+            let (job, json) = (&record.job, serde_json::to_string(record)?);
+            if record.home.is_some() {
+                self.leave_note(record, &json)?;
+            }
+            let (owner, home) = (job.owner.as_ref().map(SessionId::as_str), record.home.map(String::from));
+            let mut insert = transaction.prepare_cached("REPLACE INTO records VALUES (?1, ?2, ?3, ?4)")?;
+            insert.execute(params![job.id.to_string(), owner, home, json])?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    fn remove(&self, id: JobId) -> Result<(), BoxError> {
+        let state = self.state.lock();
+        state.database.prepare_cached("DELETE FROM records WHERE id = ?1")?.execute([id.to_string()])?;
+        Ok(())
+    }
+
+    fn wakes_spent(&self, session: &SessionId) -> Result<u32, BoxError> {
+        let sql = "SELECT wakes_spent FROM sessions WHERE name = ?1";
+        let wakes = self.state.lock().database.query_one(sql, [session.as_str()], |row| row.get(0));
+        Ok(wakes.optional()?.unwrap_or(0))
+    }
+
+    fn save_wakes_spent(&self, session: &SessionId, wakes: u32) -> Result<(), BoxError> {
+        let sql = "REPLACE INTO sessions VALUES (?1, ?2)";
+        self.state.lock().database.execute(sql, params![session.as_str(), wakes])?;
+        Ok(())
+    }
+
+    fn home(&self, name: JobId) -> Result<PathBuf, BoxError> {
+        let home = self.directory.home(name);
+        create_private_dir(&home)?;
+        Ok(home)
+    }
+
+    fn remove_home(&self, name: JobId) -> Result<(), BoxError> {
+        Ok(remove_all(&self.directory.home(name))?)
+    }
+}
+
+/// Gives back the ids that were reserved and not used. If this fails, they are only skipped.
+impl Drop for DirectoryStore {
+    fn drop(&mut self) {
+        let State { database, spent } = self.state.get_mut();
+        for (kind, (last, reserved)) in spent.drain() {
+            let sql = "INSERT INTO counters VALUES (?1, ?2)
+                ON CONFLICT DO UPDATE SET last = iif(last = ?3, ?2, max(last, ?2))";
+            database.execute(sql, params![kind.as_str(), last, reserved]).ok();
+        }
+    }
 }

@@ -26,8 +26,6 @@ use std::path::{Path, PathBuf};
 use jobs::Chunk;
 
 const MAX_SEGMENTS: usize = 16;
-/// At the cap, this many segments stay from the start.
-const HEAD_SEGMENTS: usize = 4;
 
 /// What a spool held at one moment.
 #[derive(Debug)]
@@ -71,6 +69,11 @@ impl Segments {
     /// The offset after the last byte.
     pub fn end(&self) -> u64 {
         self.ranges.last().map_or(0, |last| last.end)
+    }
+
+    /// The offsets that each segment covers, in order.
+    pub fn into_ranges(self) -> Vec<Range<u64>> {
+        self.ranges
     }
 
     /// How many bytes of `range` are held.
@@ -131,22 +134,8 @@ pub struct Writer {
 impl Writer {
     /// For a spool that is empty. The directory is made with the first write.
     pub fn new(dir: PathBuf, max_bytes: u64) -> Self {
-        Self::resume(Segments { dir, ranges: Vec::new() }, max_bytes)
-    }
-
-    /// Goes on where another writer left off.
-    pub fn resume(segments: Segments, max_bytes: u64) -> Self {
+        let segments = Segments { dir, ranges: Vec::new() };
         Self { segments, segment_bytes: max_bytes / MAX_SEGMENTS as u64, file: None }
-    }
-
-    /// The offset after the last byte written.
-    pub fn end(&self) -> u64 {
-        self.segments.end()
-    }
-
-    /// The size of the files.
-    pub fn bytes_held(&self) -> u64 {
-        self.segments.held(0..u64::MAX)
     }
 
     /// Writes at `offset`, which leaves a gap if it lies past the end. It must not lie before it.
@@ -167,21 +156,6 @@ impl Writer {
         Ok(())
     }
 
-    /// Takes back what was written from `end` on.
-    pub fn truncate(&mut self, end: u64) -> io::Result<()> {
-        while let Some(last) = self.segments.ranges.pop_if(|last| last.end > end) {
-            self.file = None;
-            let path = self.segments.path(last.start);
-            if last.start < end {
-                File::options().write(true).open(path)?.set_len(end - last.start)?;
-                self.segments.ranges.push(last.start..end);
-            } else {
-                fs::remove_file(path)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Makes the last segment one that ends at `offset` and has room.
     fn segment_for(&mut self, offset: u64) -> io::Result<(Range<u64>, File)> {
         let (segments, open) = (&mut self.segments, self.file.take());
@@ -197,7 +171,7 @@ impl Writer {
         let empty = segments.ranges.pop_if(|last| last.is_empty());
         let is_full = segments.ranges.len() >= MAX_SEGMENTS;
         if let Some(dropped) =
-            empty.or_else(|| is_full.then(|| segments.ranges.remove(HEAD_SEGMENTS)))
+            empty.or_else(|| is_full.then(|| segments.ranges.remove(jobs::segments::expendable(MAX_SEGMENTS))))
         {
             unless_missing(fs::remove_file(segments.path(dropped.start)))?;
         }
@@ -210,12 +184,18 @@ impl Writer {
     }
 }
 
-/// Opens or creates a file that only this user can read.
+/// Opens a [private](private_file) file for appending.
 pub fn append_privately(path: impl AsRef<Path>) -> io::Result<File> {
+    private_file().append(true).open(path)
+}
+
+/// Opens a file for writing. If it is missing, it is made so that only this user can read it.
+pub fn private_file() -> fs::OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path)
+    options.write(true).create(true);
+    options
 }
 
 /// Creates a directory, and any missing above it, that only this user can enter.
@@ -240,32 +220,19 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn what_is_taken_back_can_be_written_again() {
-        let dir = tempfile::tempdir().unwrap();
-        let mut writer = Writer::new(dir.path().into(), 64);
-        writer.write(0, b"0123456789").unwrap();
-        writer.truncate(3).unwrap();
-        writer.write(3, b"ab").unwrap();
-        assert_eq!(Segments::list(dir.path()).unwrap().read(0..10, 10).unwrap().bytes, b"012ab");
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn both_ends_survive_restarts_and_gaps_are_exact(
-            writes in prop::collection::vec((1..200_u64, any::<bool>()), 1..12),
+        fn both_ends_survive_and_gaps_are_exact(
+            writes in prop::collection::vec(1..200_u64, 1..12),
             page in 1..300_usize,
         ) {
             const CAP: u64 = 640;
             let dir = tempfile::tempdir()?;
             let byte_at = |offset: u64| (offset % 251) as u8;
             let (mut writer, mut end) = (Writer::new(dir.path().into(), CAP), 0);
-            for (len, restarts) in writes {
-                if restarts {
-                    writer = Writer::resume(Segments::list(dir.path())?, CAP);
-                }
+            for len in writes {
                 writer.write(end, &Vec::from_iter((end..end + len).map(byte_at)))?;
                 end += len;
             }
@@ -280,7 +247,7 @@ mod tests {
                 (offset, lost) = (chunk.end(), lost + chunk.gap);
             }
             prop_assert_eq!((first.gap, first.later_gaps), (0, lost));
-            prop_assert_eq!(writer.bytes_held(), end - lost);
+            prop_assert_eq!(segments.held(0..end), end - lost);
             prop_assert!(end - lost <= CAP && (lost == 0 || end > CAP));
         }
     }
