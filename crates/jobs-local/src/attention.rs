@@ -45,7 +45,8 @@ impl Attention {
             None => self.reasons.push(Reason { alert, is_told: false }),
         }
         if self.reasons.len() > MAX_REASONS {
-            let oldest = self.reasons.iter().position(|reason| reason.alert.output_at.is_none());
+            let earlier = &self.reasons[..MAX_REASONS];
+            let oldest = earlier.iter().position(|reason| reason.alert.output_at.is_none());
             self.reasons.remove(oldest.unwrap_or(0));
         }
         self.refresh();
@@ -85,11 +86,6 @@ impl Attention {
     pub(crate) fn take_announcement(&mut self) -> Option<u64> {
         let is_due = self.pending.is_some() && !std::mem::replace(&mut self.is_announced, true);
         is_due.then_some(self.round)
-    }
-
-    /// No controller was there to take it.
-    pub(crate) fn unannounce(&mut self) {
-        self.is_announced = false;
     }
 
     fn refresh(&mut self) {

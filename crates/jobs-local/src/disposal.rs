@@ -78,7 +78,7 @@ impl Owner {
         if let Some(session) = self.session() {
             self.shared.owners.remove(session);
         }
-        self.shared.unannounced.lock().retain(|job| !Arc::ptr_eq(&job.owner, self));
+        self.shared.unannounced.lock().retain(|(job, _)| !Arc::ptr_eq(&job.owner, self));
         self.state.lock().presence = Presence::Gone;
         self.gone.notify_waiters();
     }

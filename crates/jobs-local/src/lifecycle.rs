@@ -24,7 +24,7 @@ enum Phase {
 
 /// What the owner knows of the ending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum News {
+enum Knowledge {
     Untold,
     /// Handed to a controller, and not yet to the model.
     Announced,
@@ -34,7 +34,7 @@ enum News {
 #[derive(Debug)]
 pub(crate) struct Lifecycle {
     phase: Phase,
-    news: News,
+    news: Knowledge,
     /// Waits and kills under way, any of which may yet report the ending.
     claims: u32,
 }
@@ -42,7 +42,7 @@ pub(crate) struct Lifecycle {
 impl Lifecycle {
     /// A foreground job starts out reported, because its caller will show the ending.
     pub(crate) fn new(reported: bool) -> Self {
-        let news = if reported { News::Reported } else { News::Untold };
+        let news = if reported { Knowledge::Reported } else { Knowledge::Untold };
         Self { phase: Phase::Running { asked: Vec::new() }, news, claims: 0 }
     }
 
@@ -95,25 +95,18 @@ impl Lifecycle {
     }
 
     pub(crate) fn is_reported(&self) -> bool {
-        self.news == News::Reported
+        self.news == Knowledge::Reported
     }
 
     /// Returns whether this is the first telling.
     pub(crate) fn report(&mut self) -> bool {
-        std::mem::replace(&mut self.news, News::Reported) != News::Reported
+        std::mem::replace(&mut self.news, Knowledge::Reported) != Knowledge::Reported
     }
 
     /// Nobody is going to show the ending after all, so it needs a notice.
     pub(crate) fn unreport(&mut self) {
-        if self.news == News::Reported {
-            self.news = News::Untold;
-        }
-    }
-
-    /// No controller was there to take it.
-    pub(crate) fn unannounce(&mut self) {
-        if self.news == News::Announced {
-            self.news = News::Untold;
+        if self.news == Knowledge::Reported {
+            self.news = Knowledge::Untold;
         }
     }
 
@@ -173,9 +166,9 @@ impl Lifecycle {
 
     /// Whether the ending must go to a controller now. This is true at most once.
     pub(crate) fn take_announcement(&mut self) -> bool {
-        let due = self.is_finished() && self.news == News::Untold && self.claims == 0;
+        let due = self.is_finished() && self.news == Knowledge::Untold && self.claims == 0;
         if due {
-            self.news = News::Announced;
+            self.news = Knowledge::Announced;
         }
         due
     }

@@ -10,6 +10,13 @@ use crate::job::{Job, JobState};
 use crate::owner::Presence;
 use crate::unwind::contain_and_log;
 
+/// What an owner can be told. Each replaces all that sort before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum News {
+    Alert { round: u64 },
+    Ending,
+}
+
 #[derive(Default)]
 pub(crate) struct Outbox {
     events: Vec<(Change, JobView)>,
@@ -78,26 +85,23 @@ impl Job {
     /// Delivers the queued events, and then announces the ending or the alert if that is due.
     pub(crate) fn publish(self: &Arc<Self>, state: MutexGuard<'_, JobState>) {
         let Some(mut state) = self.deliver_events(state) else { return };
-        if state.is_released {
-            return;
-        }
         let can_alert = state.work.is_some() && state.placement != Placement::Foreground;
-        let receipt: Arc<dyn Receipt> = if state.lifecycle.take_announcement() {
-            Arc::<Self>::clone(self)
+        if state.lifecycle.take_announcement() {
+            self.announce(News::Ending, state);
         } else if can_alert
             && let Some(round) = state.attention.as_mut().and_then(|it| it.take_announcement())
         {
-            Arc::new(AlertReceipt { job: Arc::clone(self), round })
-        } else {
-            return;
-        };
-        let view = self.view_of(&state);
-        drop(state);
-        self.announce(&view, receipt);
+            self.announce(News::Alert { round }, state);
+        }
     }
 
     /// Hands the news to the nearest controller, or leaves it for the next one to attach.
-    fn announce(self: &Arc<Self>, view: &JobView, receipt: Arc<dyn Receipt>) {
+    pub(crate) fn announce(self: &Arc<Self>, news: News, state: MutexGuard<'_, JobState>) {
+        if state.is_released || !state.is_untold(news) {
+            return;
+        }
+        let view = self.view_of(&state);
+        drop(state);
         // Held until the job is filed, or a disposal could miss it there.
         let owner = self.owner.state.lock();
         let Some(agent) = owner.agent.clone().filter(|_| owner.presence == Presence::Live) else {
@@ -108,45 +112,60 @@ impl Job {
             // Attaching takes this lock after adding itself, so it either shows here or finds the job.
             let mut unannounced = shared.unannounced.lock();
             let attached_since = shared.controllers.nearest(scopes);
-            if attached_since.is_none() && !unannounced.iter().any(|job| job.id == self.id) {
-                unannounced.push(Arc::clone(self));
+            if attached_since.is_none() {
+                if news != News::Ending {
+                    unannounced.retain(|(job, other)| job.id != self.id || *other > news);
+                }
+                unannounced.push((Arc::clone(self), news));
             }
             attached_since
         });
         drop(owner);
-        if let Some(controller) = controller {
-            contain_and_log("controller", || controller.announce(&*agent, view, receipt));
-            self.owner.save_wakes();
-        }
+        let Some(controller) = controller else { return };
+        let receipt: Arc<dyn Receipt> = match news {
+            News::Alert { round } => Arc::new(AlertReceipt { job: Arc::clone(self), round }),
+            News::Ending => Arc::<Self>::clone(self),
+        };
+        contain_and_log("controller", || controller.announce(&*agent, &view, receipt));
+        self.owner.save_wakes();
     }
 
-    /// Offers a new controller whatever is still untold.
-    pub(crate) fn announce_again(self: &Arc<Self>) {
+    /// A notice can outlive the job's record, where a disposal does not find it. So this and the
+    /// next ask the owner.
+    fn is_told(&self, news: News) -> bool {
+        !self.owner.is_live() || !self.state.lock().is_untold(news)
+    }
+
+    /// Agents call this under their own locks, so no listener may run here.
+    fn tell(&self, news: News) -> bool {
+        if !self.owner.is_live() {
+            return false;
+        }
         let mut state = self.state.lock();
-        state.lifecycle.unannounce();
-        state.attention.iter_mut().for_each(|attention| attention.unannounce());
-        self.publish(state);
+        state.save_later();
+        match news {
+            News::Alert { round } => state.attention.as_mut().is_some_and(|it| it.report(round)),
+            News::Ending => state.lifecycle.report(),
+        }
     }
 }
 
-/// A notice can outlive the job's record, where a disposal does not find it. So these ask the owner.
+impl JobState {
+    fn is_untold(&self, news: News) -> bool {
+        match news {
+            News::Alert { round } => self.attention.as_ref().is_some_and(|it| it.is_pending(round)),
+            News::Ending => !self.lifecycle.is_reported(),
+        }
+    }
+}
+
 impl Receipt for Job {
     fn is_reported(&self) -> bool {
-        !self.owner.is_live() || self.state.lock().lifecycle.is_reported()
+        self.is_told(News::Ending)
     }
 
     fn report(&self) -> bool {
-        self.tell(|state| state.lifecycle.report())
-    }
-}
-
-impl Job {
-    fn tell(&self, report: impl FnOnce(&mut JobState) -> bool) -> bool {
-        self.owner.is_live() && {
-            let mut state = self.state.lock();
-            state.save_later();
-            report(&mut state)
-        }
+        self.tell(News::Ending)
     }
 }
 
@@ -155,15 +174,12 @@ struct AlertReceipt {
     round: u64,
 }
 
-/// Agents call these under their own locks, so no listener may run here.
 impl Receipt for AlertReceipt {
     fn is_reported(&self) -> bool {
-        let is_pending = |attention: &Attention| attention.is_pending(self.round);
-        !self.job.owner.is_live()
-            || !self.job.state.lock().attention.as_deref().is_some_and(is_pending)
+        self.job.is_told(News::Alert { round: self.round })
     }
 
     fn report(&self) -> bool {
-        self.job.tell(|state| state.attention.as_mut().is_some_and(|it| it.report(self.round)))
+        self.job.tell(News::Alert { round: self.round })
     }
 }

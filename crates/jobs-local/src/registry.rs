@@ -207,7 +207,7 @@ impl JobRegistry for LocalRegistry {
     fn attach_controller(&self, scope: Option<Scope>, controller: Arc<dyn Controller>) -> Guard {
         let guard = self.shared.controllers.add(scope, controller);
         let waiting = std::mem::take(&mut *self.shared.unannounced.lock());
-        waiting.iter().for_each(|job| job.announce_again());
+        waiting.iter().for_each(|(job, news)| job.announce(*news, job.state.lock()));
         guard
     }
 

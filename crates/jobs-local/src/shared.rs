@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use crate::Config;
 use crate::job::Job;
 use crate::keeper::Keeper;
+use crate::news::News;
 use crate::output::Archive;
 use crate::owner::Owner;
 use crate::retention::MemoryLedger;
@@ -27,7 +28,7 @@ pub(crate) struct Shared {
     pub(crate) controllers: Arc<Scoped<dyn Controller>>,
     pub(crate) listeners: Arc<Scoped<dyn Listener>>,
     /// Endings and alerts that found no controller. They wait here even if their records are evicted.
-    pub(crate) unannounced: Mutex<Vec<Arc<Job>>>,
+    pub(crate) unannounced: Mutex<Vec<(Arc<Job>, News)>>,
     pub(crate) memory: Mutex<MemoryLedger<Arc<Job>>>,
     pub(crate) is_shut_down: AtomicBool,
 }

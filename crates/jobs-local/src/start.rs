@@ -175,13 +175,15 @@ impl Job {
             state.placement = Placement::Background;
             owner.take_slot(state.placement);
             state.lifecycle.unreport();
-            self.record(&mut state, Change::Updated);
         } else if owner.attended.remove(state.ticket).is_some() {
             state.placement = Placement::Background;
             evicted = self.enter_history(&mut owner, &mut state);
         }
         drop(owner);
         state.save_later();
+        if state.placement == Placement::Background {
+            self.record(&mut state, Change::Updated);
+        }
         self.publish(state);
         evicted.iter().for_each(Job::forget);
         is_live

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use jobs::{Agent, AgentId, Guard, JobOperator, JobRegistry};
 use jobs_control::{Control, HostInfo};
-use jobs_durable::DurableRegistry;
 use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
 use tool_jobs::{Inbox, Reply, Toolbox};
@@ -23,7 +22,7 @@ pub(crate) struct Host {
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) control: Option<Control>,
     /// The backend of a named session.
-    durable: Option<Arc<DurableRegistry>>,
+    durable: Option<Arc<LocalRegistry>>,
     _owner: Guard,
 }
 

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use jobs::{AgentId, JobRegistry};
 use jobs_control::HostInfo;
 use jobs_durable::{DurableRegistry, Options, remove_if_unused};
+use jobs_local::LocalRegistry;
 use sha2::{Digest, Sha256};
 use tool_jobs::Inbox;
 use tool_shell::ShellReclaimer;
@@ -59,7 +60,7 @@ impl Session {
         name: &str,
         settings: &mut Settings,
         temporal: Option<String>,
-    ) -> Result<DurableRegistry> {
+    ) -> Result<LocalRegistry> {
         let (mut options, memo) = (Self::options(settings), self.dir.join(TEMPORAL_FILE));
         if let Some(address) = temporal.clone().or_else(|| fs::read_to_string(&memo).ok()) {
             options = remote::reclaim_in(&address, settings, options)?;
@@ -73,7 +74,7 @@ impl Session {
         Ok(jobs)
     }
 
-    pub(crate) async fn visit(&self) -> jobs::Result<DurableRegistry> {
+    pub(crate) async fn visit(&self) -> jobs::Result<LocalRegistry> {
         DurableRegistry::visit(&self.dir, Self::options(&Settings::default())).await
     }
 

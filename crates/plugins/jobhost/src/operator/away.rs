@@ -11,7 +11,8 @@ use jobs::{
     Chunk, Error, JobId, JobOperator, JobView, Kill, Result, SessionId, Watch, async_trait,
 };
 use jobs_control::RemoteHost;
-use jobs_durable::{DurableRegistry, StoreError};
+use jobs_durable::StoreError;
+use jobs_local::LocalRegistry;
 use tokio::time::{sleep, timeout};
 
 use crate::session::Session;
@@ -29,7 +30,7 @@ pub(super) struct Away {
 /// An operator, and the visit that it lasts for.
 struct Access {
     jobs: Arc<dyn JobOperator>,
-    _visit: Option<DurableRegistry>,
+    _visit: Option<LocalRegistry>,
 }
 
 pub(super) fn has_host(error: &Error) -> bool {
