@@ -31,7 +31,11 @@ impl Owner {
         }
         // Checked after the insertion, so that a racing shutdown either shows here or finds the owner.
         let is_shut_down = shared.is_shut_down.load(Ordering::SeqCst);
-        let arrived = if is_shut_down { Err(Error::ShutDown) } else { owner.restore().map_err(Error::Backend) };
+        let arrived = if is_shut_down {
+            Err(Error::ShutDown)
+        } else {
+            owner.restore().map_err(Error::Backend)
+        };
         arrived.inspect_err(|_| owner.depart(Departure::Detachment))?;
         Ok(owner)
     }

@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures_util::FutureExt;
 use jobs::{
-    Alert, CancelHook, Change, Chunk, Facts, Guard, Home, JobId, JobSink, JobSpec, JobView, Outcome,
-    Placement, Result, Starter, Vitals, VitalsHook, Watch,
+    Alert, CancelHook, Change, Chunk, Facts, Guard, Home, JobId, JobSink, JobSpec, JobView,
+    Outcome, Placement, Result, Starter, Vitals, VitalsHook, Watch,
 };
 use parking_lot::{Mutex, MutexGuard};
 use tokio::runtime::Handle;

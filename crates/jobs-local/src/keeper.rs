@@ -110,7 +110,8 @@ impl Keeper {
     async fn do_chores(keeper: Weak<Self>) -> Option<()> {
         loop {
             let saves = keeper.upgrade()?.take_saves()?;
-            let was_told = |job: &Weak<Job>| job.upgrade().is_some_and(|job| job.state.lock().is_told());
+            let was_told =
+                |job: &Weak<Job>| job.upgrade().is_some_and(|job| job.state.lock().is_told());
             let saves = Vec::from_iter(saves.into_iter().map(|job| (was_told(&job), job)));
             tokio::time::sleep(CHORE_DELAY).await;
             keeper.upgrade()?.retry_errands();

@@ -50,7 +50,11 @@ impl Lodging {
 impl JobState {
     /// Whether a later host need not tell the ending. No caller of a foreground job outlasts a restart.
     pub(crate) fn is_told(&self) -> bool {
-        if self.placement == Placement::Foreground { self.is_read } else { self.lifecycle.is_reported() }
+        if self.placement == Placement::Foreground {
+            self.is_read
+        } else {
+            self.lifecycle.is_reported()
+        }
     }
 
     pub(crate) fn is_persisted(&self) -> bool {
@@ -109,7 +113,10 @@ impl Job {
         let is_finished = state.lifecycle.is_finished();
         let Some(lodging) = &mut state.lodging else { return Ok(()) };
         match &lodging.heir {
-            Some(heir) if let heir_state = &mut *heir.state.lock() && heir_state.lodging.is_some() => {
+            Some(heir)
+                if let heir_state = &mut *heir.state.lock()
+                    && heir_state.lodging.is_some() =>
+            {
                 heir.write_with(heir_state, records)?;
             }
             _ => {
@@ -157,7 +164,8 @@ impl Job {
             Err(error) => error,
         };
         state.lodging.as_mut()?.ticket = before;
-        let why = format!("it runs, but would not survive a restart, as it could not be saved: {error}");
+        let why =
+            format!("it runs, but would not survive a restart, as it could not be saved: {error}");
         self.attend(&mut state, |attention| attention.raise(Alert::new(why), 0));
         self.publish(state);
         None
@@ -184,7 +192,9 @@ impl Job {
             lodging.keeper.run(Errand::Remove(self.id));
         }
         match (lodging.heir, lodging.home) {
-            (Some(heir), _) => heir.state.lock().lodging.iter_mut().for_each(|it| it.is_heir = false),
+            (Some(heir), _) => {
+                heir.state.lock().lodging.iter_mut().for_each(|it| it.is_heir = false)
+            }
             (None, Some(home)) if home == self.id || !lodging.is_heir => {
                 lodging.keeper.write(|store| store.remove_home(home)).ok();
             }

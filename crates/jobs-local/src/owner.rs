@@ -108,7 +108,10 @@ impl Owner {
 
     /// The store, if there is one and this owner's jobs belong in it.
     pub(crate) fn keeper(&self) -> Option<Arc<Keeper>> {
-        self.shared.keeper.upgrade().filter(|_| !self.id.as_ref().is_some_and(AgentId::is_transient))
+        self.shared
+            .keeper
+            .upgrade()
+            .filter(|_| !self.id.as_ref().is_some_and(AgentId::is_transient))
     }
 
     pub(crate) fn is_live(&self) -> bool {

@@ -55,11 +55,13 @@ impl Owner {
         let lodging = state.lodging.insert(Lodging::new(Arc::clone(keeper), &job));
         (lodging.ticket, lodging.home) = (record.ticket.clone(), record.home);
         (lodging.is_saved, lodging.is_confirmed) = (true, record.reported);
-        state.lifecycle = Lifecycle::restored(&record.job, record.reported, record.stop_cause.clone());
+        state.lifecycle =
+            Lifecycle::restored(&record.job, record.reported, record.stop_cause.clone());
         let (offsets, storage) = (record.job.output, job.storage(&state));
 
         if record.job.status.is_finished() {
-            state.output = Output::found(offsets, record.result_bytes, record.stored_bytes, storage);
+            state.output =
+                Output::found(offsets, record.result_bytes, record.stored_bytes, storage);
             let settled = job.file_as_finished(&mut owner, &mut state);
             if record.reported && state.output.is_consumed() {
                 job.mark_read(&mut owner, &mut state);

@@ -135,7 +135,11 @@ impl Job {
                 self.mark_read(&mut owner, &mut state);
             }
         }
-        if has_output { self.save(&mut state) } else { state.save_later() }
+        if has_output {
+            self.save(&mut state)
+        } else {
+            state.save_later()
+        }
         if state.attention.is_some() {
             let cursor = state.output.offsets().cursor;
             self.attend(&mut state, |attention| attention.read(cursor, seen.alert.as_ref()));

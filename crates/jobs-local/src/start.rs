@@ -45,7 +45,13 @@ impl Checked {
 
     /// Spends an id and runs the starter. The caller has counted this start in `starting`.
     /// A successor inherits `home`.
-    fn run(self, owner: &Arc<Owner>, placement: Placement, home: Option<JobId>, starter: Starter) -> Result<Begun> {
+    fn run(
+        self,
+        owner: &Arc<Owner>,
+        placement: Placement,
+        home: Option<JobId>,
+        starter: Starter,
+    ) -> Result<Begun> {
         let Self { spec, counter, runtime } = self;
         let id = JobId { kind: spec.kind, number: counter.fetch_add(1, Ordering::Relaxed) + 1 };
         let job = Arc::new(Job::new(id, Arc::clone(owner), &spec, placement));
@@ -201,7 +207,8 @@ impl Job {
             let state = self.state.lock();
             let is_running = state.work.is_some() && state.lifecycle.status() == Status::Running;
             // A refusal would make the producer stop work that is meant to go on.
-            let goes_on = owner.presence == Presence::Leaving(Departure::Detachment) && state.is_persisted();
+            let goes_on =
+                owner.presence == Presence::Leaving(Departure::Detachment) && state.is_persisted();
             if !is_running || (owner.presence != Presence::Live && !goes_on) {
                 return Err(Error::NotRunning(self.id));
             }

@@ -68,7 +68,9 @@ impl Job {
     fn give_up(self: &Arc<Self>, outcome: Outcome) {
         self.state.lock().is_given_up = true;
         let outcome = outcome.with_detail("its work may still be running");
-        let Some(mut settled) = self.commit(&mut self.owner.state.lock(), outcome, None) else { return };
+        let Some(mut settled) = self.commit(&mut self.owner.state.lock(), outcome, None) else {
+            return;
+        };
         if let Some(driver) = settled.work.as_mut().and_then(|work| work.driver.take()) {
             driver.abort();
         }

@@ -73,7 +73,12 @@ impl Archive {
         Arc::new(Self::new(store, segment_bytes, per_job, config))
     }
 
-    fn new(medium: Weak<dyn OutputStore>, segment_bytes: u64, per_job: u64, config: &Config) -> Self {
+    fn new(
+        medium: Weak<dyn OutputStore>,
+        segment_bytes: u64,
+        per_job: u64,
+        config: &Config,
+    ) -> Self {
         Self {
             medium,
             spill: None,
@@ -112,7 +117,8 @@ impl Archive {
         bytes: &[u8],
     ) -> Result<usize, BoxError> {
         loop {
-            let is_open = |last: &&Range<u64>| last.end == offset && offset - last.start < self.segment_bytes;
+            let is_open =
+                |last: &&Range<u64>| last.end == offset && offset - last.start < self.segment_bytes;
             let start = own.segments.back().filter(is_open).map_or(offset, |last| last.start);
             let end = (start + self.segment_bytes).min(offset + bytes.len() as u64);
             let growth = self.size_of(&(start..end)) - self.size_of(&(start..offset));
@@ -127,7 +133,8 @@ impl Archive {
             }
             if !is_at_own_cap && let Some((victim, ())) = index.finished.pop_victim() {
                 self.clear(index, victim);
-            } else if let Some(old) = own.segments.remove(segments::expendable(own.segments.len())) {
+            } else if let Some(old) = own.segments.remove(segments::expendable(own.segments.len()))
+            {
                 self.call(index, |medium| medium.remove_segment(own.job, old.start)).ok();
                 own.size -= self.size_of(&old);
                 index.total -= self.size_of(&old);
@@ -172,7 +179,11 @@ pub(super) struct Share {
 
 impl Share {
     pub(super) fn new(archive: &Arc<Archive>, job: JobId) -> Self {
-        Self::over(archive, Shelf { job, segments: VecDeque::new(), size: 0, is_unlisted: false }, 0)
+        Self::over(
+            archive,
+            Shelf { job, segments: VecDeque::new(), size: 0, is_unlisted: false },
+            0,
+        )
     }
 
     /// What an earlier host stored up to `end`, at about this size.
@@ -225,7 +236,12 @@ impl Share {
             for (start, bytes) in pieces {
                 let mut done = end.saturating_sub(start).min(bytes.len() as u64) as usize;
                 while done < bytes.len() {
-                    match self.archive.write_some(index, own, start + done as u64, &bytes[done..])? {
+                    match self.archive.write_some(
+                        index,
+                        own,
+                        start + done as u64,
+                        &bytes[done..],
+                    )? {
                         0 => return Ok(()),
                         len => done += len,
                     }
@@ -240,7 +256,8 @@ impl Share {
 
     /// Whether all of `range` is there.
     pub(super) fn holds(&self, range: Range<u64>) -> bool {
-        let overlap = |held: &Range<u64>| held.end.min(range.end).saturating_sub(held.start.max(range.start));
+        let overlap =
+            |held: &Range<u64>| held.end.min(range.end).saturating_sub(held.start.max(range.start));
         let held = self.with_shelf(|_, shelf| shelf.segments.iter().map(overlap).sum::<u64>());
         held.unwrap_or(0) >= range.end - range.start
     }
@@ -251,7 +268,8 @@ impl Share {
             self.archive.list(index, shelf).ok();
             for held in shelf.segments.iter().take_while(|held| held.start < end) {
                 reader.offer(held.start..held.end.min(end), |from, room| {
-                    let read = |medium: &dyn OutputStore| medium.read(shelf.job, held.start, from, room);
+                    let read =
+                        |medium: &dyn OutputStore| medium.read(shelf.job, held.start, from, room);
                     self.archive.call(index, read).is_ok()
                 });
             }

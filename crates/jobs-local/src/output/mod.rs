@@ -101,7 +101,8 @@ impl Output {
         // The whole ring goes at once, so that small appends share one write.
         let would_lose = overflow > 0
             && (self.ring.has_gaps() || self.ring.start() + overflow > self.archived());
-        let archived = if storage.is_eager || would_lose { self.archive(bytes, storage) } else { Ok(()) };
+        let archived =
+            if storage.is_eager || would_lose { self.archive(bytes, storage) } else { Ok(()) };
         self.ring.push(bytes, storage.ring_bytes);
         self.end = self.ring.end();
         archived
@@ -123,7 +124,9 @@ impl Output {
     /// Writes what is new of the ring, and the bytes that follow it.
     fn archive(&mut self, following: &[u8], storage: Storage<'_>) -> Result<(), BoxError> {
         let end = self.ring.end() + following.len() as u64;
-        let Some(archive) = storage.archive.filter(|_| end > self.archived()) else { return Ok(()) };
+        let Some(archive) = storage.archive.filter(|_| end > self.archived()) else {
+            return Ok(());
+        };
         let share = self.share.get_or_insert_with(|| Box::new(Share::new(archive, storage.job)));
         share.write(self.ring.pieces().chain([(self.ring.end(), following)]))
     }
@@ -171,7 +174,8 @@ impl Output {
 
     /// Frees everything. What is read from now on is one gap.
     pub(crate) fn discard(&mut self) {
-        (self.ring, self.result, self.share) = (Ring::empty_at(self.ring.end()), Box::default(), None);
+        (self.ring, self.result, self.share) =
+            (Ring::empty_at(self.ring.end()), Box::default(), None);
     }
 
     /// Moves the cursor over `range`, unless another read has moved it first.

@@ -48,7 +48,12 @@ impl SpillFile {
         Ok(blocks.file.insert(file))
     }
 
-    fn seek<'a>(&self, blocks: &'a mut Blocks, block: u64, within: u64) -> io::Result<&'a mut File> {
+    fn seek<'a>(
+        &self,
+        blocks: &'a mut Blocks,
+        block: u64,
+        within: u64,
+    ) -> io::Result<&'a mut File> {
         let file = self.file(blocks)?;
         file.seek(SeekFrom::Start(block * self.block_bytes + within))?;
         Ok(file)

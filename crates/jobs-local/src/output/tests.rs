@@ -19,7 +19,12 @@ fn disk(ring_bytes: usize, spill: Option<(u64, u64)>) -> Disk {
 impl Disk {
     fn job(&self, number: usize) -> Storage<'_> {
         let job = JobId { kind: jobs::JobKind::BASH, number: number as u64 };
-        Storage { job, ring_bytes: self.ring_bytes, archive: self.archive.as_ref(), is_eager: false }
+        Storage {
+            job,
+            ring_bytes: self.ring_bytes,
+            archive: self.archive.as_ref(),
+            is_eager: false,
+        }
     }
 
     fn with_file<T>(&self, run: impl FnOnce(&mut std::fs::File) -> T) -> T {

@@ -69,7 +69,7 @@ impl Host {
 
         tracing::info!(session = info.session.as_str(), ?state_dir, "host started");
         if let Some((_, session)) = named {
-            session.describe(&info)?;
+            session.describe(&info);
             // Listing them deletes the old ones.
             Session::all(&state_dir).await;
         }

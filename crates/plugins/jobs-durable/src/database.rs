@@ -51,7 +51,8 @@ pub(crate) fn open(path: &Path) -> Result<Connection, StoreError> {
             (APPLICATION_ID, newer @ 1..) => return Ok(Err(StoreError::Newer(newer))),
             _ => return Ok(Err(damaged("it is not a job store".into()))),
         };
-        let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        let verdict: String =
+            connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         if verdict != "ok" {
             return Ok(Err(damaged(verdict.replace('\n', " "))));
         }
@@ -65,7 +66,9 @@ pub(crate) fn open(path: &Path) -> Result<Connection, StoreError> {
         Ok(Ok(connection))
     };
     open().map_err(|error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => StoreError::Locked(path.into()),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            StoreError::Locked(path.into())
+        }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
             damaged(error.to_string())
         }

@@ -125,4 +125,3 @@ async fn lock(path: &Path, patience: Duration) -> Result<File, StoreError> {
         }
     }
 }
-

@@ -41,7 +41,8 @@ impl DurableRegistry {
         let locks = directory.lock_as_visitor().await?;
         let store = DirectoryStore::open(directory, locks)?;
         let sessions = store.sessions().map_err(|error| Error::Backend(error.into()))?;
-        let registry = LocalRegistry::with_store(options.limits.clone(), store, options.recovery(true))?;
+        let registry =
+            LocalRegistry::with_store(options.limits.clone(), store, options.recovery(true))?;
         for session in sessions {
             registry.register_owner(Arc::new(Absent(AgentId::new(session)))).await?.keep();
         }

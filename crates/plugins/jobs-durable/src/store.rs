@@ -127,7 +127,9 @@ impl Store for DirectoryStore {
     fn last_ids(&self) -> Result<Vec<JobId>, BoxError> {
         let state = self.state.lock();
         let mut query = state.database.prepare("SELECT kind, last FROM counters")?;
-        let id = |row: &rusqlite::Row<'_>| Ok(JobId { kind: row.get_ref(0)?.as_str()?.parse()?, number: row.get(1)? });
+        let id = |row: &rusqlite::Row<'_>| {
+            Ok(JobId { kind: row.get_ref(0)?.as_str()?.parse()?, number: row.get(1)? })
+        };
         query.query_and_then([], id)?.collect()
     }
 
@@ -148,10 +150,12 @@ impl Store for DirectoryStore {
 
     fn load(&self, owner: Option<&SessionId>) -> Result<Vec<Record>, BoxError> {
         let state = self.state.lock();
-        let mut query = state.database.prepare_cached("SELECT record FROM records WHERE owner IS ?1")?;
+        let mut query =
+            state.database.prepare_cached("SELECT record FROM records WHERE owner IS ?1")?;
         let record = |row: &rusqlite::Row<'_>| {
             serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|error| {
-                StoreError::Damaged { path: self.directory.database(), cause: error.to_string() }.into()
+                StoreError::Damaged { path: self.directory.database(), cause: error.to_string() }
+                    .into()
             })
         };
         query.query_and_then([owner.map(SessionId::as_str)], record)?.collect()
@@ -165,8 +169,10 @@ impl Store for DirectoryStore {
             if record.home.is_some() {
                 self.leave_note(record, &json)?;
             }
-            let (owner, home) = (job.owner.as_ref().map(SessionId::as_str), record.home.map(String::from));
-            let mut insert = transaction.prepare_cached("REPLACE INTO records VALUES (?1, ?2, ?3, ?4)")?;
+            let (owner, home) =
+                (job.owner.as_ref().map(SessionId::as_str), record.home.map(String::from));
+            let mut insert =
+                transaction.prepare_cached("REPLACE INTO records VALUES (?1, ?2, ?3, ?4)")?;
             insert.execute(params![job.id.to_string(), owner, home, json])?;
         }
         Ok(transaction.commit()?)
@@ -174,7 +180,10 @@ impl Store for DirectoryStore {
 
     fn remove(&self, id: JobId) -> Result<(), BoxError> {
         let state = self.state.lock();
-        state.database.prepare_cached("DELETE FROM records WHERE id = ?1")?.execute([id.to_string()])?;
+        state
+            .database
+            .prepare_cached("DELETE FROM records WHERE id = ?1")?
+            .execute([id.to_string()])?;
         Ok(())
     }
 

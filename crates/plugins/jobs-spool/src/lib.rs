@@ -170,9 +170,9 @@ impl Writer {
         // One that a full disk left empty must not take a place at the start.
         let empty = segments.ranges.pop_if(|last| last.is_empty());
         let is_full = segments.ranges.len() >= MAX_SEGMENTS;
-        if let Some(dropped) =
-            empty.or_else(|| is_full.then(|| segments.ranges.remove(jobs::segments::expendable(MAX_SEGMENTS))))
-        {
+        if let Some(dropped) = empty.or_else(|| {
+            is_full.then(|| segments.ranges.remove(jobs::segments::expendable(MAX_SEGMENTS)))
+        }) {
             unless_missing(fs::remove_file(segments.path(dropped.start)))?;
         }
         if segments.ranges.is_empty() {

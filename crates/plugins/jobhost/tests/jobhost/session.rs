@@ -48,7 +48,7 @@ fn a_job_that_ends_while_its_host_is_dead_is_told_with_its_cursor_and_exit_code(
     let mut client = host(&scratch);
     eventually("the notice", || (client.told(&job) == 1).then_some(()));
     assert_eq!(client.finish(&job), "after\n[status: completed, exit code: 7]");
-    assert_eq!(client.start("true"), "bash-2");
+    assert_ne!(client.start("true"), job);
 }
 
 #[test]
@@ -211,7 +211,7 @@ fn any_name_works_once_at_a_time_until_it_is_ended() {
         fs::remove_file(scratch.path("pid")).unwrap();
     }
     assert_eq!(fs::read_dir(scratch.state_dir.join("sessions")).unwrap().count(), 0);
-    assert_eq!(scratch.cli(&["mcp", "--session", ""]).code, Some(2));
+    assert_eq!(scratch.cli(&["mcp", "--session", ""]).code, Some(1));
 }
 
 #[test]
@@ -236,6 +236,8 @@ struct Witness {
     jobs: HashMap<String, u32>,
     told: HashSet<String>,
     lines: HashSet<String>,
+    /// The texts of all notices.
+    notices: String,
 }
 
 impl Witness {
@@ -247,7 +249,12 @@ impl Witness {
         )
     }
 
+    fn whole(n: u32) -> String {
+        format!("{n}.1\n{n}.2\n{n}.3\n[status: completed, exit code: {}]", n % 5)
+    }
+
     fn hear(&mut self, client: &mut Client) {
+        self.notices.extend(client.notices.iter().map(String::as_str));
         self.told.extend(
             client.notices.drain(..).map(|notice| notice.split(' ').nth(2).unwrap().to_owned()),
         );
@@ -270,7 +277,7 @@ fn nothing_is_lost_or_repeated_when_the_host_is_killed_at_200_random_moments() {
     let args = ["mcp", "--session", "night", "--config", "roomy.toml"];
     let (mut random, mut witness, mut ids) =
         (fastrand::Rng::with_seed(1), Witness::default(), Vec::new());
-    let mut numbers = 0..;
+    let (mut numbers, mut unanswered) = (0.., Vec::new());
     for round in 0..200 {
         let moment = Duration::from_micros(1 << random.u32(..15));
         if round % 10 == 9 {
@@ -284,14 +291,16 @@ fn nothing_is_lost_or_repeated_when_the_host_is_killed_at_200_random_moments() {
         loop {
             let n = numbers.next().unwrap();
             let job = random.choice(ids.iter().rev().take(4).collect::<Vec<&String>>()).cloned();
-            let (tool, arguments) = match (random.u32(..5), &job) {
+            let (tool, arguments) = match (random.u32(..7), &job) {
                 (0, _) => ("job_list", json!({})),
                 (1 | 2, Some(job)) => {
                     ("job_output", json!({ "job_id": job, "wait": random.bool() }))
                 }
+                (3 | 4, _) => ("bash", json!({ "command": Witness::command(n) })),
                 _ => ("bash", json!({ "command": Witness::command(n), "run_in_background": true })),
             };
             if steps == 0 {
+                unanswered.push(n);
                 // The reply to this one is lost, if it is ever made.
                 client.request("tools/call", json!({ "name": tool, "arguments": arguments }));
                 break;
@@ -303,6 +312,8 @@ fn nothing_is_lost_or_repeated_when_the_host_is_killed_at_200_random_moments() {
                 ids.push(id.to_owned());
             } else if tool == "job_output" {
                 witness.read(&job.unwrap(), &text);
+            } else if tool == "bash" {
+                assert_eq!(text, Witness::whole(n));
             }
         }
         std::thread::sleep(moment);
@@ -314,12 +325,20 @@ fn nothing_is_lost_or_repeated_when_the_host_is_killed_at_200_random_moments() {
     eventually("every ending to be told", || {
         let is_quiet = !client.call("job_list", json!({})).contains("] running");
         witness.hear(&mut client);
-        (is_quiet && ids.iter().all(|id| witness.told.contains(id))).then_some(())
+        // A command whose call was never answered has either not begun, or is told like any other.
+        let ran = fs::read_to_string(scratch.path("ran")).unwrap();
+        let has_run = |n: &&u32| ran.lines().any(|line| line == n.to_string());
+        let is_told = |n: &u32| witness.notices.contains(&format!("(bash: : {n};"));
+        let are_all_told = ids.iter().all(|id| witness.told.contains(id))
+            && unanswered.iter().filter(has_run).all(is_told);
+        (is_quiet && are_all_told).then_some(())
     });
     assert!(ids.len() > 50);
     for (id, n) in &witness.jobs {
-        let whole = format!("{n}.1\n{n}.2\n{n}.3\n[status: completed, exit code: {}]", n % 5);
-        assert_eq!(client.call("job_output", json!({ "job_id": id, "from": 0 })), whole);
+        assert_eq!(
+            client.call("job_output", json!({ "job_id": id, "from": 0 })),
+            Witness::whole(*n)
+        );
     }
     let ran = fs::read_to_string(scratch.path("ran")).unwrap();
     assert_eq!(

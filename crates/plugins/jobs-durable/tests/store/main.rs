@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod mishaps;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,8 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jobs::testing::ManualJob;
-use jobs::{AgentId, JobKind, JobRegistry, JobSpec, Outcome, Watch};
+use jobs::{AgentId, JobId, JobKind, JobRegistry, JobSpec, Outcome, Reclaimer, Watch};
 use jobs_durable::{DurableRegistry, Options};
+use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -18,7 +21,7 @@ use tool_jobs::{Inbox, Toolbox};
 use tool_shell::{Shell, ShellReclaimer};
 
 struct Host {
-    jobs: Arc<DurableRegistry>,
+    jobs: Arc<LocalRegistry>,
     tools: Toolbox,
     agent: AgentId,
     inbox: Arc<Inbox>,
@@ -42,6 +45,13 @@ impl Host {
     async fn start(&self) -> ManualJob {
         let spec = JobSpec::new(JobKind::SUBAGENT, "by hand").owned_by(&self.agent);
         ManualJob::start(&*self.jobs, spec).await.unwrap()
+    }
+
+    async fn start_shell(&self, command: &str) -> JobId {
+        let args = json!({ "command": command, "run_in_background": true });
+        let reply = self.tools.call(&self.agent, "bash", args).await;
+        let id = reply.text.lines().next().unwrap().rsplit(' ').next().unwrap();
+        id.parse().unwrap()
     }
 
     async fn finish(&self, job: &ManualJob, outcome: Outcome) {
@@ -103,6 +113,8 @@ async fn a_version_1_store_opens_whole() {
     for (args, text) in expected {
         assert_eq!(host.output(args).await, text);
     }
+    let unread = host.jobs.operator().get("bash-2".parse().unwrap()).await.unwrap();
+    assert_eq!(serde_json::to_value(unread.facts).unwrap(), json!({ "exit": { "code": 3 } }));
     assert!(host.output(json!({ "job_id": "bash-3" })).await.ends_with("owner: not needed]"));
     let spec = JobSpec::new(JobKind::BASH, "next").owned_by(&host.agent);
     assert_eq!(ManualJob::start(&*host.jobs, spec).await.unwrap().id().number, 5);
@@ -112,7 +124,7 @@ async fn a_version_1_store_opens_whole() {
 async fn a_newer_or_damaged_store_is_refused_and_left_untouched() {
     type Spoil = fn(&mut Vec<u8>);
     let spoilers: [(Spoil, &str); 5] = [
-        (|database| database[63] = 2, "format version 2"),
+        (|database| database[63] = 9, "format version 9"),
         (|database| database.clear(), "damaged"),
         (|database| database.truncate(5000), "damaged"),
         (|database| database[..16].fill(b'x'), "damaged"),
@@ -193,7 +205,7 @@ async fn output_that_cannot_be_stored_costs_neither_the_job_nor_its_latest_lines
     fs::write(dir.path().join("output"), "in the way").unwrap();
     let host = Host::open(dir.path()).await;
     let job = host.start().await;
-    job.append("filler\n".repeat(10_000) + "the error\n");
+    job.append("filler\n".repeat(100_000) + "the error\n");
     host.finish(&job, Outcome::completed()).await;
     let read = host.output(json!({ "job_id": job.id() })).await;
     assert!(
@@ -209,26 +221,6 @@ async fn disposal_leaves_no_file_and_frees_no_id() {
     assert_eq!(Vec::from_iter(files(dir.path()).into_keys()), [Path::new("jobs.db")]);
     let host = Host::open(dir.path()).await;
     assert!(host.output(json!({ "job_id": "bash-4" })).await.contains("expired"));
-}
-
-#[tokio::test]
-async fn output_survives_an_ending_that_could_not_be_saved_at_first() {
-    let dir = TempDir::new().unwrap();
-    drop(DurableRegistry::open(dir.path(), Options::default()).await.unwrap());
-    let full_until_read = "CREATE TRIGGER disk BEFORE UPDATE ON jobs WHEN new.cursor = 0
-        BEGIN SELECT raise(ABORT, 'the disk is full'); END";
-    let database = rusqlite::Connection::open(dir.path().join("jobs.db"));
-    database.unwrap().execute_batch(full_until_read).unwrap();
-
-    let host = Host::open(dir.path()).await;
-    let job = host.start().await;
-    job.append("kept");
-    host.finish(&job, Outcome::completed()).await;
-    host.output(json!({ "job_id": job.id() })).await;
-    host.jobs.detach().await;
-
-    let read = Host::open(dir.path()).await.output(json!({ "job_id": job.id(), "from": 0 })).await;
-    assert_eq!(read, "kept\n[status: completed]");
 }
 
 #[tokio::test]
@@ -295,4 +287,70 @@ async fn a_visit_that_cannot_reach_a_job_or_store_its_output_leaves_it_for_the_h
         let read = Host::open(dir.path()).await.output(json!({ "job_id": "bash-4" })).await;
         assert_eq!(read, "after\n[status: completed, exit code: 7]", "{blocked:?}");
     }
+}
+
+#[tokio::test]
+async fn facts_and_an_untold_alert_come_back_with_a_live_job() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Branch(String);
+
+    impl jobs::Fact for Branch {
+        const NAME: &str = "branch";
+    }
+
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    let (id, caller) = (host.start_shell("echo up; sleep 30").await, host.agent.caller());
+    host.output(json!({ "job_id": id, "until": "up" })).await;
+    host.jobs.set_facts(caller, id, jobs::Facts::of(&Branch("main".into()))).await.unwrap();
+    host.jobs.alert(caller, id, "look".into()).await.unwrap();
+    host.jobs.detach().await;
+
+    let host = Host::open(dir.path()).await;
+    let job = host.jobs.get(host.agent.caller(), id).await.unwrap();
+    let notices = host.take_notices();
+    host.jobs.shutdown().await.unwrap();
+    assert_eq!(job.facts.get::<Branch>().unwrap().0, "main");
+    assert_eq!((job.alert.as_deref(), notices), (Some("look"), vec![id.to_string()]));
+}
+
+#[tokio::test]
+async fn a_spent_wake_budget_stays_spent() {
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    for _each_wake in 0..3 {
+        host.finish(&host.start().await, Outcome::completed()).await;
+        host.inbox.next_turn().await;
+    }
+    host.jobs.detach().await;
+
+    let host = Host::open(dir.path()).await;
+    host.finish(&host.start().await, Outcome::completed()).await;
+    assert!(host.inbox.try_next_turn().is_none() && host.inbox.held_back() == 1);
+}
+
+#[tokio::test]
+async fn a_transient_owners_jobs_are_not_kept() {
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    let child = host.agent.child("helper");
+    host.jobs.register_owner(Inbox::new(&child)).await.unwrap().keep();
+    let spec = JobSpec::new(JobKind::BASH, "the child's").owned_by(&child);
+    let job = ManualJob::start(&*host.jobs, spec).await.unwrap();
+    assert!(job.persist(ShellReclaimer.name(), "").unwrap().is_none());
+
+    let crashed = copy(dir.path());
+    fs::write(crashed.path().join("host.lock"), "").unwrap();
+    let visit = DurableRegistry::visit(crashed.path(), Options::default()).await.unwrap();
+    assert_eq!(visit.operator().list().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_foreground_ending_that_nobody_saw_is_told_after_a_crash() {
+    let dir = TempDir::new().unwrap();
+    let host = Host::open(dir.path()).await;
+    let spec = JobSpec::new(JobKind::BASH, "attended").owned_by(&host.agent).in_foreground();
+    host.finish(&ManualJob::start(&*host.jobs, spec).await.unwrap(), Outcome::completed()).await;
+    assert!(host.take_notices().is_empty());
+    assert_eq!(Host::open(copy(dir.path()).path()).await.take_notices(), ["bash-1"]);
 }
