@@ -8,7 +8,7 @@ use jobs::{AgentId, BoxError, JobId, JobRegistry, JobSpec, Result, Starter, Watc
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
-use crate::output::{self, Footer, Search};
+use crate::output::{self, Footer, Pattern, Read};
 use crate::watch::{DueAfterMs, NotifyOn};
 use crate::{Context, Reply, Value, text};
 
@@ -69,10 +69,13 @@ impl Context<'_> {
         launch: Launch,
     ) -> Result<Reply, BoxError> {
         let Launch { in_background, timeout_ms, until, notify_on } = launch;
-        let until = until.map(|pattern| Search::new("until", &pattern, 0)).transpose()?;
+        let until = match until {
+            Some(pattern) => Some(Pattern::new("until", &pattern).await?),
+            None => None,
+        };
         let mut sets_watch = notify_on.is_some();
         if let Some(pattern) = notify_on {
-            Search::new("notify_on", &pattern, 0)?;
+            Pattern::new("notify_on", &pattern).await?;
             spec = spec.with_fact(&NotifyOn(pattern));
         }
         let patience = self.timeout(timeout_ms);
@@ -124,7 +127,7 @@ impl Context<'_> {
         self,
         spec: JobSpec,
         starter: Starter,
-        until: Option<Search>,
+        until: Option<Pattern>,
         patience: Duration,
     ) -> Result<Reply> {
         let (attendance, starter) = Attendance::begin(self, starter);
@@ -138,13 +141,13 @@ impl Context<'_> {
     async fn stay_with(
         self,
         id: JobId,
-        until: Option<Search>,
+        until: Option<Pattern>,
         patience: Duration,
     ) -> Result<Reply> {
         let (jobs, caller) = (self.jobs(), self.caller());
         let (matched, unmet) = match until {
-            Some(search) => (
-                Box::pin(crate::tools::await_match(self, id, search, patience)).await?.0,
+            Some(pattern) => (
+                Box::pin(output::until(self, id, &pattern, patience)).await?.found,
                 "; pattern not seen",
             ),
             None => {
@@ -171,12 +174,12 @@ impl Context<'_> {
         note: &str,
         matched: Option<&output::Match>,
     ) -> Result<Reply> {
+        let how = Read { matches: matched.map_or(&[], std::slice::from_ref), ..Read::default() };
         if !goes_on {
-            return output::read(self, id, Footer::Status(None), matched).await;
+            return output::read(self, id, how).await;
         }
-        let reply =
-            output::read(self, id, Footer::Line(&format!("{note}{}", started(id))), matched)
-                .await?;
+        let footer = Footer::Line(&format!("{note}{}", started(id)));
+        let reply = output::read(self, id, Read { footer, ..how }).await?;
         Ok(Reply { value: Value::Started(id), ..reply })
     }
 }

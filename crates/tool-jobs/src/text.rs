@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use jobs::{JobView, Vitals};
 
-use crate::Renderer;
+use crate::render;
 
 const ELLIPSIS: char = '…';
 const MAX_LABEL_BYTES: usize = 200;
@@ -43,7 +43,7 @@ pub fn one_line(text: &str, max_bytes: usize) -> Cow<'_, str> {
     }
     let mut line = String::new();
     for part in text.split(is_break) {
-        let part = Renderer::render(part.as_bytes()).replace(is_bidi_control, "");
+        let part = render::printed(part.as_bytes()).replace(is_bidi_control, "");
         if !line.is_empty() && !part.trim().is_empty() {
             line.push(' ');
         }

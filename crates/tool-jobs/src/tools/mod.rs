@@ -6,4 +6,4 @@ mod output;
 
 pub(crate) use self::kill::JobKill;
 pub(crate) use self::list::JobList;
-pub(crate) use self::output::{JobOutput, await_match};
+pub(crate) use self::output::JobOutput;

@@ -1,13 +1,11 @@
 //! `job_output`
 
-use std::time::Duration;
-
-use jobs::{BoxError, JobId, Result, Watch};
+use jobs::{BoxError, Watch};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
-use crate::output::{self, Footer, Match, Search};
+use crate::output::{self, Footer, Pattern, Read};
 use crate::{Context, Effect, Reply, Tool};
 
 pub(crate) struct JobOutput;
@@ -53,51 +51,29 @@ impl Tool for JobOutput {
                 );
             }
             let _claim = jobs.claim(caller, id).await?;
-            let search = Search::new("until", pattern, jobs.get(caller, id).await?.output.cursor)?;
+            let pattern = Pattern::new("until", pattern).await?;
             // Boxed, here and below, to keep the future of a plain read small.
-            let (matched, remark) = Box::pin(await_match(cx, id, search, patience)).await?;
-            return Ok(output::read(cx, id, Footer::Status(Some(remark)), matched.as_ref()).await?);
+            let waited = Box::pin(output::until(cx, id, &pattern, patience)).await?;
+            let (footer, matches) = (Footer::Status(Some(&waited.remark)), waited.found.as_slice());
+            return Ok(output::read(cx, id, Read { footer, matches, ..Read::default() }).await?);
         }
 
         let from = args.from.unwrap_or(0);
-        let search = args.grep.map(|pattern| Search::new("grep", &pattern, from)).transpose()?;
+        let pattern = match &args.grep {
+            Some(pattern) => Some(Pattern::new("grep", pattern).await?),
+            None => None,
+        };
         let _claim = if args.wait { Some(jobs.claim(caller, id).await?) } else { None };
         if args.wait {
             timeout(patience, jobs.watch(caller, id, Watch::Ending)).await.ok().transpose()?;
         }
         if !is_browsing {
-            return Ok(output::read(cx, id, Footer::Status(None), None).await?);
+            return Ok(output::read(cx, id, Read::default()).await?);
         }
         let job = jobs.get(caller, id).await?;
-        Ok(match search {
-            Some(search) => Box::pin(output::grep(cx, job, search)).await?,
+        Ok(match pattern {
+            Some(pattern) => Box::pin(output::grep(cx, job, &pattern, from, patience)).await?,
             None => Box::pin(output::page(cx, job, from)).await?,
         })
-    }
-}
-
-/// The match, if one came, and the remark for the status line.
-pub(crate) async fn await_match(
-    cx: Context<'_>,
-    id: JobId,
-    mut search: Search,
-    patience: Duration,
-) -> Result<(Option<Match>, &'static str)> {
-    let began = Instant::now();
-    let mut job = cx.jobs().get(cx.caller(), id).await?;
-    loop {
-        // What has been printed is searched in full, however short the wait.
-        if let Some(found) = search.next(cx, &job).await? {
-            return Ok((Some(found), "pattern matched"));
-        }
-        if job.status.is_finished() {
-            return Ok((None, "pattern not seen"));
-        }
-        let left = patience.saturating_sub(began.elapsed());
-        let more = cx.jobs().watch(cx.caller(), id, Watch::OutputPast(search.position()));
-        match timeout(left, more).await {
-            Ok(grown) if !left.is_zero() => job = grown?,
-            _ => return Ok((None, "timed out, pattern not seen")),
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use jobs::{
     Agent, AgentId, Caller, Chunk, Controller, Guard, JobId, JobRegistry, JobSpec, JobView, Kill,
@@ -50,6 +51,41 @@ async fn until_searches_each_byte_once_however_often_it_is_woken() {
         }
     });
     assert_eq!(meter.take(), 2 * numbered(0..1000).len(), "once to search, and once to show");
+}
+
+/// A pattern and a line that no DFA can take, and that keep hundreds of the NFA's states alive.
+fn costly() -> (&'static str, String) {
+    (r"[\s\S]{0,400}\b[A-Z]\w+\b", "abc é,".repeat(30_000))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_costly_search_gives_way_within_a_line_and_says_where_its_time_ran_out() {
+    let (h, (pattern, line)) = (Harness::new().await, costly());
+    for (argument, remark) in [("until", "pattern searched only to"), ("grep", "search timed out")]
+    {
+        let job = h.printing(LIMIT, &line).await;
+        let search = h.output(job.id(), json!({ argument: pattern, "timeout_ms": 1000 }));
+        let other_work = async {
+            // The paused clock moves only when all tasks are idle, which a search is not.
+            tokio::task::spawn_blocking(|| ()).await.unwrap();
+            loop {
+                tokio::time::advance(Duration::from_millis(50)).await;
+            }
+        };
+        let text = tokio::select! { text = search => text, never = other_work => never };
+        assert!(text.lines().last().unwrap().contains(remark), "{text}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pattern_with_too_many_states_for_the_cache_still_matches_exactly() {
+    let h = Harness::new().await;
+    let noise =
+        String::from_iter((0..6000_u64).map(|n| format!("{:b}", n * n * 2_654_435_761 % 65_521)));
+    let (miss, hit) = (format!("{noise}0{:020}x\n", 0), format!("{noise}1{:020}x\n", 0));
+    let id = h.ran(LIMIT, miss.clone() + &hit).await;
+    let rows = h.body(id, json!({ "grep": "1[01]{20}[a-z]" })).await;
+    assert!(rows.starts_with(&format!("{}: …", miss.len())) && rows.lines().count() == 1, "{rows}");
 }
 
 async fn metered() -> (Harness, Arc<Meter>) {

@@ -55,6 +55,27 @@ async fn the_text_behind_a_stray_escape_can_be_paged_in_full() {
     let (h, text) = (Harness::new().await, "0123456789".repeat(300));
     for ending in ["\n", ""] {
         let pages = h.pages(h.ran(500, format!("\x1b]{text}{ending}")).await, 0, json!({})).await;
-        assert_eq!(String::from_iter(pages.iter().map(|(_, page)| page.trim_end())), text);
+        assert_eq!(
+            String::from_iter(pages.iter().map(|(_, page)| page.trim_end())),
+            format!("\\x1b]{text}")
+        );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_that_starts_at_bytes_that_are_not_text_shows_them() {
+    let h = Harness::new().await;
+    let id = h.ran(NO_LIMIT, b"ab\xb0\xa1\xb0\xa2\n").await;
+    assert_eq!(h.body(id, json!({ "from": 2 })).await, "\\xb0\\xa1\\xb0\\xa2\n");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_display_that_outgrows_a_page_is_paged_with_no_line_lost() {
+    let h = Harness::new().await;
+    let rows =
+        Vec::from_iter((0..20).map(|row| format!("task {row:02} failed with a long story\n")));
+    let id = h.ran(300, format!("{}\x1b[20A{}", ".\n".repeat(20), rows.concat())).await;
+    let pages = String::from_iter(h.pages(id, 0, json!({})).await.into_iter().map(|page| page.1));
+    let unbroken = pages.replace(['\n', '.'], "");
+    assert!(rows.iter().all(|row| unbroken.contains(row.trim_end())), "{pages}");
 }

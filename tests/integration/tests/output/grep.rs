@@ -13,7 +13,24 @@ async fn grep(printed: &str, pattern: &str) -> String {
 #[tokio::test(start_paused = true)]
 async fn matches_rendered_lines_and_gives_their_raw_offsets() {
     let printed = "日本\r\n\x1b[31merr\x1b[0mor: a\r\nerror: gone\rfine\n9%\rerror: b\nerror: c";
-    assert_eq!(grep(printed, "^error: .$").await, "8: error: a\n44: error: b\n56: error: c\n");
+    assert_eq!(grep(printed, "^error: .$").await, "8: error: a\n47: error: b\n56: error: c\n");
+}
+
+#[tokio::test(start_paused = true)]
+async fn sees_every_frame() {
+    let printed = "\rerror: a\r\x1b[Kfine\nerror: b\n\x1b[A\x1b[Kfine\nerror: c\x08d\x08e\n";
+    assert_eq!(grep(printed, "error: [ab]").await, "0: error: a\n18: error: b\n");
+    assert_eq!(grep(printed, "error: d").await, "38: error: d\n");
+    assert_eq!(grep(printed, "error: [c-e]").await, "38: error: e\n");
+}
+
+#[tokio::test(start_paused = true)]
+async fn word_boundaries_know_unicode_wherever_a_page_ends() {
+    for before in (1 << 16) - 8..(1 << 16) + 2 {
+        let printed = format!("{} caféine naïve\ncafé!\n", "x".repeat(before));
+        let rows = grep(&printed, r"\b\w{3}é\b|\b\we\b").await;
+        assert_eq!(rows, format!("{}: café!\n", before + 17));
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -13,6 +13,8 @@ use serde_json::json;
 use super::{Abridged, sum};
 use crate::harness::{Harness, exit, split_status};
 
+const FRAME: &str = "%%%\r\x1b[K";
+
 static GAP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[gap: (\d+)[^\n]*\]\n").unwrap());
 static LOST: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\d+) (?:of them|lost)").unwrap());
 
@@ -42,7 +44,7 @@ fn lines(max_chars: usize) -> impl Strategy<Value = Vec<Line>> {
     let line = (text, dress, 0..3_usize, select(&["\n", "\r\n"][..]));
     let line = line.prop_map(|(text, dress, redraws, end)| {
         let shown = String::from_iter(&text);
-        let frames = "%%%\r".repeat(if shown.trim().is_empty() { 0 } else { redraws });
+        let frames = FRAME.repeat(if shown.trim().is_empty() { 0 } else { redraws });
         let dressed = String::from_iter(text.chunks(5).map(|run| String::from_iter(run) + dress));
         Line { raw: frames + &dressed + end, shown }
     });
@@ -95,7 +97,7 @@ fn lines_too_long_for_a_page_are_broken_but_lose_no_character() {
     check((lines(40), limits()), async |(lines, limit)| {
         let h = Harness::new().await;
         // Without redraws, of which a page that ends within the line may show an early frame.
-        let id = h.ran(limit, printed(&lines).replace("%%%\r", "")).await;
+        let id = h.ran(limit, printed(&lines).replace(FRAME, "")).await;
         let (all, tail) = read_and_page(&h, id).await;
         let unbroken = |text: &str| text.replace("(no new output)", "").replace('\n', "");
         assert_eq!(unbroken(&all), unbroken(&shown(&lines)));
@@ -104,7 +106,7 @@ fn lines_too_long_for_a_page_are_broken_but_lose_no_character() {
 }
 
 #[test]
-fn grep_agrees_with_a_search_of_each_line() {
+fn grep_agrees_with_a_search_of_each_frame() {
     let atom =
         select(&["a", "b", "日", ".", r"\s", r"\w", "[^a]", "^", "$", r"\b", "(c|é)", "%"][..]);
     let pattern = vec((atom, select(&["", "", "", "*", "+", "?"][..])), 1..4)
@@ -113,8 +115,13 @@ fn grep_agrees_with_a_search_of_each_line() {
         let (h, regex) = (Harness::new().await, Regex::new(&pattern).unwrap());
         let (mut offset, mut expected) = (0, String::new());
         for line in &lines {
-            if regex.is_match(&line.shown) {
-                expected += &format!("{offset}: {}\n", line.shown);
+            let frames = line.raw.matches(FRAME).count();
+            for (index, frame) in vec!["%%%"; frames].iter().chain([&&*line.shown]).enumerate() {
+                // A frame starts after the carriage return, and so before the erasing.
+                let start = offset + (index * FRAME.len()).saturating_sub("\x1b[K".len());
+                if regex.is_match(frame) {
+                    expected += &format!("{start}: {frame}\n");
+                }
             }
             offset += line.raw.len();
         }
@@ -173,7 +180,7 @@ fn every_byte_is_shown_omitted_or_counted_in_a_gap() {
 
 #[test]
 fn no_bytes_offset_or_limit_cause_an_error_or_an_overrun() {
-    let tricky = b"\x1b\x1b[]P\\\x07\r\r\n 1;Gm\xc2\x9b\xe6\x97\xa5\xf0ab".to_vec();
+    let tricky = b"\x1b\x1b[]P\\\x07\r\r\n 1;ABCKGm\x08\xc2\x9b\xe6\x97\xa5\xf0ab".to_vec();
     let noise = vec(prop_oneof![4 => select(tricky), 1 => any::<u8>()], 0..400);
     let skipped = prop_oneof![6 => Just(0), 1 => 1..100_u64, 1 => any::<u64>()];
     let from = prop_oneof![0..1000_u64, any::<u64>()];

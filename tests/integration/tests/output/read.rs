@@ -2,10 +2,10 @@
 
 use jobs::Outcome;
 use serde_json::json;
-use tool_jobs::Value;
+use tool_jobs::{CallOptions, ScreenSize, Value};
 
 use super::{Abridged, numbered};
-use crate::harness::{Harness, NO_LIMIT, about, exit, finish};
+use crate::harness::{Harness, NO_LIMIT, about, exit, finish, spec};
 
 #[tokio::test(start_paused = true)]
 async fn returns_what_is_new_once_and_a_kill_consumes_none_of_it() {
@@ -36,7 +36,7 @@ async fn a_final_result_is_rendered_and_cut_the_same_on_every_read() {
 async fn the_model_gets_clean_text_and_observers_the_raw_bytes() {
     let (h, raw) = (Harness::new().await, b"\x1b[31mred\x1b[0m\x07\r\n 1%\r50%\r100%\na\tb\xff\n");
     let id = h.ran(NO_LIMIT, raw).await;
-    assert_eq!(h.body(id, json!({})).await, "red\n100%\na\tb\u{fffd}\n");
+    assert_eq!(h.body(id, json!({})).await, "red\n100%\na\tb\\xff\n");
     assert_eq!(h.operator.read_at(id, 0, 100).await.unwrap().bytes, raw);
 }
 
@@ -56,14 +56,14 @@ async fn what_was_held_back_is_shown_once_the_job_ends() {
     let h = Harness::new().await;
     let job = h.printing(NO_LIMIT, "\x1b]error: behind a stray escape").await;
     assert_eq!(h.body(job.id(), json!({})).await, "(no new output)\n");
-    assert_eq!(h.body(exit(&job).await, json!({})).await, "error: behind a stray escape\n");
+    assert_eq!(h.body(exit(&job).await, json!({})).await, "\\x1b]error: behind a stray escape\n");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_last_frame_that_breaks_off_in_a_character_still_replaces_the_one_before() {
     let h = Harness::new().await;
-    let printed = [numbered(0..100).as_bytes(), &[b'#'; 80], b"\r\xe6"].concat();
-    assert!(h.body(h.ran(500, printed).await, json!({})).await.ends_with("0099\n\u{fffd}\n"));
+    let printed = [numbered(0..100).as_bytes(), &[b'#'; 80], b"\r\x1b[K\xe6"].concat();
+    assert!(h.body(h.ran(500, printed).await, json!({})).await.ends_with("0099\n\\xe6\n"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -113,4 +113,39 @@ async fn parallel_reads_do_not_repeat_output() {
     let mut bodies: [_; 2] = tokio::join!(h.body(id, json!({})), h.body(id, json!({}))).into();
     bodies.sort();
     assert!(bodies == ["(no new output)\n", &printed]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_display_of_several_rows_collapses_within_one_read_and_never_across_two() {
+    let frames = |steps: std::ops::Range<usize>| {
+        String::from_iter(steps.map(|step| format!("\x1b[2A\x1b[2Ka {step}\n\x1b[2Kb {step}\n")))
+    };
+    let h = Harness::new().await;
+    let job = h.printing(200, format!("first\na 0\nb 0\n{}", frames(1..9000))).await;
+    assert_eq!(h.body(job.id(), json!({})).await, "first\na 8999\nb 8999\n");
+    job.append(frames(9000..9100) + "last\n");
+    assert_eq!(h.body(job.id(), json!({})).await, "a 9099\nb 9099\nlast\n");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_s_screen_size_keeps_a_wrapped_display_off_the_lines_above() {
+    let h = Harness::new().await;
+    let job = h.start_as(spec(500).with_fact(&ScreenSize { rows: 24, columns: 8 })).await;
+    job.append("error\n[===>    ] 40%\n\x1b[2A\x1b[J[=======>] 99%\n");
+    assert_eq!(h.body(job.id(), json!({})).await, "error\n[=======>] 99%\n");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_fits_the_client_and_one_that_is_cut_names_its_job() {
+    let h = Harness::new().await;
+    for size in [64, 128, 500, 12_000] {
+        let options = CallOptions::default().max_reply_bytes(size);
+        let id = h.ran(NO_LIMIT, numbered(0..5000)).await;
+        for way in [json!({ "from": 0 }), json!({ "grep": "line" }), json!({})] {
+            let names_job = way == json!({});
+            let reply = h.tools.call_with(&h.agent, "job_output", about(id, way), &options).await;
+            assert!(reply.text.len() <= size, "{}", reply.text);
+            assert!(!names_job || reply.text.contains(&id.to_string()), "{}", reply.text);
+        }
+    }
 }

@@ -22,7 +22,7 @@ async fn returns_as_soon_as_a_line_matches_and_the_notice_still_comes() {
 
 #[tokio::test(start_paused = true)]
 async fn matches_rendered_text_that_comes_a_byte_at_a_time_with_no_line_end() {
-    let (h, prompt) = (Harness::new().await, "50%\r\x1b[1m準備\x1b[0m OK>".as_bytes());
+    let (h, prompt) = (Harness::new().await, "\r50%\r\x1b[1m準備\x1b[0m OK>".as_bytes());
     let job = h.start().await;
     let (text, ()) = tokio::join!(h.output(job.id(), json!({ "until": "^準備 OK>" })), async {
         for byte in prompt.chunks(1) {
@@ -48,8 +48,21 @@ async fn sees_unread_output_at_once_and_never_what_was_read() {
     let job = h.printing(NO_LIMIT, "ready\n").await;
     let wait = |ms| timed(h.output(job.id(), json!({ "until": "ready", "timeout_ms": ms })));
     assert_eq!(wait(0).await, ("ready\n[status: running; pattern matched]".into(), 0));
-    let timed_out = "(no new output)\n[status: running; timed out, pattern not seen]";
+    let timed_out = "(no new output)\n\
+                     [status: running; timed out, pattern not seen; it matched earlier, at offset 0]";
     assert_eq!(wait(50).await, (timed_out.into(), 50));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_wait_names_the_last_match_that_was_read_even_in_part() {
+    let h = Harness::new().await;
+    let job = h.printing(NO_LIMIT, "ready\nrea").await;
+    h.read(job.id()).await;
+    job.append("dy\n");
+    let id = exit(&job).await;
+    let text = h.output(id, json!({ "until": "ready" })).await;
+    assert!(text.ends_with("; pattern not seen; it matched earlier, at offset 6]"), "{text}");
+    assert!(h.output(id, json!({ "until": "other" })).await.ends_with("; pattern not seen]"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,0 +1,120 @@
+//! The read that consumes: all that is new, or its ends.
+
+use std::ops::Range;
+
+use jobs::{JobId, Result, Seen};
+
+use super::excerpt::Excerpt;
+use super::layout::{Footer, Layout, WORDY_BUDGET, end_line};
+use super::pages::Pages;
+use super::search::Match;
+use crate::{Context, Reply, Value};
+
+/// With less room than this, only paging tells how much of an omitted range is gone.
+const TERSE_BUDGET: usize = 64;
+
+/// What a read shows, besides the output.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Read<'a> {
+    pub(crate) footer: Footer<'a>,
+    /// Lines for above the footer. They give way under a small limit.
+    pub(crate) notes: &'a str,
+    /// Shows only so many last lines.
+    pub(crate) tail: Option<usize>,
+    /// Lines that are shown even if the rest leaves them out.
+    pub(crate) matches: &'a [Match],
+}
+
+/// Consumes the unread output. Under a status line, that also reports an ending or an alert.
+///
+/// Nothing is consumed before the last `await`, which makes this cancel safe.
+pub(crate) async fn read(cx: Context<'_>, id: JobId, how: Read<'_>) -> Result<Reply> {
+    let has_status = matches!(how.footer, Footer::Status(_));
+    loop {
+        let job = cx.jobs().get(cx.caller(), id).await?;
+        let mut layout = Layout::new(cx, &job, how.footer);
+        let shows_alert = has_status && layout.note_alert();
+        for line in how.notes.lines() {
+            layout.note(line);
+        }
+        let body = Body::with_matches(Pages::new(cx, &job), layout.body_budget(), how).await?;
+        let range = job.output.cursor..body.end;
+        let tells = shows_alert || (has_status && job.status.is_finished());
+        let seen = if tells { Seen::of(&job, range.clone()) } else { Seen::output(range.clone()) };
+        if (range.is_empty() && !tells) || cx.acknowledge(id, seen)? {
+            let text = layout.around(body.text, if has_status { "(no new output)" } else { "" });
+            let is_abridged = !body.omitted.is_empty();
+            return Ok(Reply::new(text, Value::Output { job, range, is_abridged }));
+        }
+    }
+}
+
+struct Body {
+    text: String,
+    end: u64,
+    omitted: Range<u64>,
+}
+
+impl Body {
+    async fn with_matches(pages: Pages<'_>, budget: usize, how: Read<'_>) -> Result<Self> {
+        let (mut rows, mut listed) = (String::new(), Vec::new());
+        // Each row takes room from the output, which can push out another match.
+        loop {
+            let mut body = Self::new(pages, budget.saturating_sub(rows.len()), how.tail).await?;
+            let is_missing = |found: &&Match| !listed.contains(&found.offset) && !body.shows(found);
+            let Some(found) = how.matches.iter().find(is_missing) else {
+                end_line(&mut body.text);
+                body.text.push_str(&rows);
+                return Ok(body);
+            };
+            let share = budget / 2 / how.matches.len();
+            rows += &found.row(&format!("[matched at {}] ", found.offset), share);
+            listed.push(found.offset);
+        }
+    }
+
+    fn shows(&self, found: &Match) -> bool {
+        !self.omitted.contains(&found.offset) && self.text.contains(found.text())
+    }
+
+    /// All the unread output if it fits in `budget`, and otherwise its start and its end.
+    async fn new(pages: Pages<'_>, budget: usize, tail: Option<usize>) -> Result<Self> {
+        let cursor = pages.job.output.cursor;
+        let mut head = None;
+        if tail.is_none() {
+            let all = Excerpt::head(pages, cursor, budget).await?;
+            if all.fits(budget) {
+                return Ok(Self { end: all.end(), text: all.into_text(), omitted: 0..0 });
+            }
+            head = Some(all);
+        }
+        let (id, end) = (pages.job.id, pages.job.output.end);
+        // No number in the real marker is longer than the end offset.
+        let longest = marker(id, 0..end, end, budget).len() + 2 * end.to_string().len();
+        let room = budget.saturating_sub(longest + "\n\n".len());
+        let (mut text, from) =
+            head.map_or((String::new(), cursor), |mut head| head.start_within(room / 2, room / 4));
+        let room = room - text.len();
+        let mut last = Excerpt::tail(pages, from, room, tail.unwrap_or(usize::MAX)).await?;
+        let to = last.keep_last(room);
+        if from < to {
+            let lost = pages.lost_from(from).await?.saturating_sub(pages.lost_from(to).await?);
+            end_line(&mut text);
+            text.push_str(&marker(id, from..to, lost, budget));
+        }
+        Ok(Self { end: last.end(), text: text + &last.into_text(), omitted: from..to })
+    }
+}
+
+/// The line that stands for omitted output. It names the job, which a foreground call has not done.
+fn marker(id: JobId, Range { start, end }: Range<u64>, lost: u64, budget: usize) -> String {
+    let len = end - start;
+    let how = format!("job_output on {id} with from={start} or grep shows more");
+    let note = match (budget, lost) {
+        (WORDY_BUDGET.., 0) => format!("{len} bytes. {how}"),
+        (WORDY_BUDGET.., _) => format!("{len} bytes; {lost} of them are no longer retained. {how}"),
+        (TERSE_BUDGET.., 1..) => format!("{lost} lost, {id}"),
+        _ => id.to_string(),
+    };
+    format!("[omitted {start}..{end}, {note}]\n")
+}
