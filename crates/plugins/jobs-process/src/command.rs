@@ -65,12 +65,16 @@ pub struct Confinement {
     pub ruleset: Option<Arc<OwnedFd>>,
     /// A seccomp program, each instruction as `(code, jt, jf, k)`. It may be empty.
     pub filter: Vec<(u16, u8, u8, u32)>,
+    /// Whether it is a wrapper that confines, by running the real command in a session and a pid
+    /// namespace of its own. A stop then asks only the processes in there, since the wrapper's
+    /// death would kill them at once. A terminal is left for them to make their controlling one.
+    pub is_nested: bool,
 }
 
 impl Confinement {
     /// One that restricts nothing yet, as for a command that a wrapper confines.
     pub fn new(policy: impl Into<String>) -> Self {
-        Self { policy: policy.into(), ruleset: None, filter: Vec::new() }
+        Self { policy: policy.into(), ruleset: None, filter: Vec::new(), is_nested: false }
     }
 }
 
@@ -92,6 +96,10 @@ impl Command {
     ) {
         let wrapped = std::mem::replace(&mut self.program, program.into());
         self.args.splice(..0, args.into_iter().map(Into::into).chain([wrapped]));
+    }
+
+    pub(crate) fn is_nested(&self) -> bool {
+        self.confinement.as_ref().is_some_and(|confinement| confinement.is_nested)
     }
 
     /// Sets environment variables.

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{io, iter, ptr};
 
-use rustix::fs::{Access, access};
+use rustix::fs::{Access, Mode, OFlags, access, open};
 use rustix::process::{Pid, chdir};
 
 use super::stream::Stream;
@@ -41,6 +41,11 @@ fn spawn_here(run: &Run, fds: &mut Vec<OwnedFd>) -> io::Result<Pid> {
             [input, copy()?, Stream::Copy(1)]
         }
         Streams::Separate => [copy()?, copy()?, copy()?],
+        Streams::Terminal(path) if command.is_nested() => {
+            let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+            let device = given.push_mut(open(path, flags, Mode::empty())?).as_raw_fd();
+            [Stream::Copy(device), Stream::Copy(0), Stream::Copy(0)]
+        }
         Streams::Terminal(path) => {
             [Stream::Open(c_string(&[path.as_os_str()])?), Stream::Copy(0), Stream::Copy(0)]
         }

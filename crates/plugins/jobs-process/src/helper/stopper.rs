@@ -19,6 +19,7 @@ pub(super) struct Stopper {
     began: Instant,
     grace: Duration,
     polite_signals: &'static [Signal],
+    is_nested: bool,
     asked: HashSet<Process>,
 }
 
@@ -27,7 +28,18 @@ impl Stopper {
         // An interactive shell ignores TERM. A suspended process needs CONT to act on either.
         let signals: &[_] = &[Signal::HUP, Signal::TERM, Signal::CONT];
         let polite_signals = if is_terminal { signals } else { &signals[1..] };
-        Self { began: Instant::now(), grace, polite_signals, asked: HashSet::new() }
+        Self {
+            began: Instant::now(),
+            grace,
+            polite_signals,
+            is_nested: false,
+            asked: HashSet::new(),
+        }
+    }
+
+    /// See [`Confinement::is_nested`](crate::Confinement::is_nested).
+    pub(super) fn nested(self, is_nested: bool) -> Self {
+        Self { is_nested, ..self }
     }
 
     /// Sends the signals that are due, and says how soon to call again.
@@ -46,8 +58,10 @@ impl Stopper {
     /// may be that parent's clean-up.
     fn ask(&mut self, search: Search<'_>) {
         let new_roots = roots(search).into_iter().filter(|root| !self.asked.contains(root));
-        for process in Vec::from_iter(new_roots.flat_map(Process::with_descendants)) {
-            if self.asked.insert(process.clone()) {
+        let found = Vec::from_iter(new_roots.flat_map(Process::with_descendants));
+        let spares_wrapper = self.is_nested && found.iter().any(Process::is_nested);
+        for process in found {
+            if self.asked.insert(process.clone()) && (!spares_wrapper || process.is_nested()) {
                 for &signal in self.polite_signals {
                     process.signal(signal).ok();
                 }

@@ -37,6 +37,7 @@ pub(super) fn run(link: &UnixStream) -> io::Result<()> {
             outputs: fds,
             has_exited: false,
             grace: Duration::from_millis(run.command.kill_grace_ms),
+            is_nested: run.command.is_nested(),
             is_terminal: matches!(run.streams, Streams::Terminal(_)),
             gauge: Gauge::new(run.command.caps, identity),
             due_stop: None,
@@ -84,6 +85,7 @@ struct Watch<'a> {
     has_exited: bool,
     grace: Duration,
     is_terminal: bool,
+    is_nested: bool,
     gauge: Gauge,
     /// Waits for the next reaping, so that a command which has ended is not said to be stopped.
     due_stop: Option<Report>,
@@ -138,7 +140,7 @@ impl Watch<'_> {
 
     fn begin_any_stop(&mut self) {
         if let Some(stopping) = self.due_stop.take().filter(|_| self.stopper.is_none()) {
-            self.stopper = Some(Stopper::new(self.grace, self.is_terminal));
+            self.stopper = Some(Stopper::new(self.grace, self.is_terminal).nested(self.is_nested));
             self.reports.push(stopping);
         }
         if let Some(excess) = self.gauge.excess() {

@@ -33,6 +33,10 @@ impl Process {
         false
     }
 
+    pub(crate) fn is_nested(&self) -> bool {
+        false
+    }
+
     pub(crate) fn signal(&self, signal: Signal) -> Result<(), Errno> {
         kill_process_group(self.0, signal)
     }

@@ -59,6 +59,14 @@ impl Process {
         self.identity.is_zombie()
     }
 
+    /// Whether it is in a pid namespace below the one of `/proc`, which is ours, and not its init.
+    pub(crate) fn is_nested(&self) -> bool {
+        let status = fs::read(format!("/proc/{}/status", self.identity.pid)).unwrap_or_default();
+        let status = String::from_utf8_lossy(&status);
+        let pids = status.lines().find_map(|line| line.strip_prefix("NSpid:")).unwrap_or_default();
+        pids.split_whitespace().skip(1).last().is_some_and(|innermost| innermost != "1")
+    }
+
     pub(crate) fn signal(&self, signal: Signal) -> Result<(), Errno> {
         match self.child {
             Some(pid) => kill_process(pid, signal),
