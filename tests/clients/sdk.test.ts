@@ -25,7 +25,7 @@ for (const revision of ["2025-06-18", "2025-11-25", "2026-07-28"]) {
     let home: string;
     let client: Client;
     let transport: StdioClientTransport;
-    /** The blocks that followed the first of each result. */
+    /** The blocks that followed the first of each result, but for the advice on wakes. */
     let later: string[];
 
     beforeEach(async () => {
@@ -48,7 +48,7 @@ for (const revision of ["2025-06-18", "2025-11-25", "2026-07-28"]) {
     async function call(name: string, args: Record<string, unknown> = {}, options?: CallToolRequestOptions) {
       const result = await client.callTool({ name, arguments: args }, options);
       const [first, ...rest] = result.content.map((block) => (block.type === "text" ? block.text : block.type));
-      later.push(...rest);
+      later.push(...rest.filter((block) => !block.includes("Nothing can wake you")));
       return result.isError ? `error: ${first}` : first;
     }
 

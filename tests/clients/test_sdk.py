@@ -27,12 +27,12 @@ def anyio_backend() -> str:
 class Host:
     session: ClientSession
     later: list[str] = field(default_factory=list)
-    """The blocks that followed the first of each result."""
+    """The blocks that followed the first of each result, but for the advice on wakes."""
 
     async def call(self, tool: str, on_progress: ProgressFnT | None = None, **arguments: object) -> str:
         result = await self.session.call_tool(tool, arguments, progress_callback=on_progress)
         first, *rest = (block.text for block in result.content if block.type == "text")
-        self.later += rest
+        self.later += [block for block in rest if "Nothing can wake you" not in block]
         return f"error: {first}" if result.is_error else first
 
     async def start(self, command: str) -> str:

@@ -167,6 +167,12 @@ impl Toolbox {
         &self.jobs
     }
 
+    /// The same tools and controller, calling `jobs`, which must wrap the registry that this is
+    /// attached to. A harness narrows what one caller's tools can do this way.
+    pub fn through(&self, jobs: Arc<dyn JobRegistry>) -> Self {
+        Self { jobs, ..self.clone() }
+    }
+
     /// The settings that this was attached with.
     pub fn config(&self) -> &Config {
         &self.config

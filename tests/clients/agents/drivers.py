@@ -1,8 +1,7 @@
-"""The agent CLIs in a scratch home, set up as docs/mcp.md says, and typed at through tmux."""
+"""The agent CLIs in a scratch home, set up by `jobhost setup`, and typed at through tmux."""
 
 import json
 import os
-import re
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -10,9 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from model import PATIENCE, Model
-
-MANUAL = (Path(__file__).parents[3] / "docs/mcp.md").read_text()
-EXAMPLES: dict[str, str] = dict(re.findall(r'```\w+ title="(.+?)"\n(.*?)```', MANUAL, re.DOTALL))
 
 
 def eventually(holds: Callable[[], object]) -> None:
@@ -95,12 +91,11 @@ class Claude(Agent):
 
     def configure(self) -> None:
         self.env["ANTHROPIC_BASE_URL"] = self.model.url
-        settings = json.loads(EXAMPLES["claude/settings.json"])
-        settings |= {"apiKeyHelper": "echo dummy", "permissions": {"allow": ["mcp__jobs"]}}
+        settings = {"apiKeyHelper": "echo dummy", "permissions": {"allow": ["mcp__jobs"]}}
         (self.home / ".claude/settings.json").write_text(json.dumps(settings))
         state = {"hasCompletedOnboarding": True, "projects": {str(self.work): {"hasTrustDialogAccepted": True}}}
         (self.home / ".claude.json").write_text(json.dumps(state))
-        self.run("sh", "-c", EXAMPLES["claude/add"])
+        self.run("jobhost", "setup", "claude")
 
 
 class Codex(Agent):
@@ -115,7 +110,8 @@ class Codex(Agent):
             model_providers.scripted = {{ name = "scripted", base_url = "{self.model.url}", env_key = "DUMMY_KEY" }}
             projects."{self.work}".trust_level = "trusted"
         """
-        example = EXAMPLES["codex/config.toml"].replace("/home/you", str(self.home))
-        example = example.replace("[mcp_servers.jobs]", '[mcp_servers.jobs]\ndefault_tools_approval_mode = "approve"')
-        (self.home / ".codex/config.toml").write_text(config + example)
-        (self.home / ".codex/jobhost.toml").write_text(EXAMPLES["codex/jobhost.toml"])
+        file = self.home / ".codex/config.toml"
+        file.write_text(config)
+        self.run("jobhost", "setup", "codex")
+        table = "[mcp_servers.jobs]"
+        file.write_text(file.read_text().replace(table, f'{table}\ndefault_tools_approval_mode = "approve"'))

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
-Answer = str | tuple[str, Json]
-"""Text that ends the turn, or a call to one of jobhost's tools."""
+Answer = str | tuple[str, Json] | int
+"""Text that ends the turn, a call to a tool, or an HTTP error. Only Claude Code's own tools have capitals."""
 
 PATIENCE = 120
 
@@ -60,22 +60,34 @@ class Handler(BaseHTTPRequestHandler):
         if "job_output" in json.dumps(step.body):
             self.server.steps.put(step)
             answer = step.answers.get()
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
+        name = uuid.uuid4().hex
+        if isinstance(answer, int):
+            error = {"type": "error", "error": {"type": "invalid_request_error", "message": "scripted failure"}}
+            self.reply(answer, "application/json", json.dumps(error))
+        elif step.body.get("stream"):
+            events = anthropic(answer, name) if "messages" in step.body else openai(answer, name)
+            lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+            self.reply(200, "text/event-stream", "".join(lines))
+        else:
+            self.reply(200, "application/json", json.dumps({"id": name, "output": [openai_item(answer, name)]}))
+
+    def reply(self, status: int, content_type: str, body: str) -> None:
+        self.send_response(status)
+        self.send_header("content-type", content_type)
         self.end_headers()
-        for event in (anthropic if "messages" in step.body else openai)(answer, uuid.uuid4().hex):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        self.wfile.write(body.encode())
 
     def log_message(self, format: str, *args: object) -> None:
         pass
 
 
-def anthropic(answer: Answer, name: str) -> list[Json]:
+def anthropic(answer: str | tuple[str, Json], name: str) -> list[Json]:
     block: Json
     if isinstance(answer, str):
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}, "end_turn"
     else:
-        block = {"type": "tool_use", "id": f"toolu_{name}", "name": f"mcp__jobs__{answer[0]}", "input": {}}
+        tool = f"mcp__jobs__{answer[0]}" if answer[0].islower() else answer[0]
+        block = {"type": "tool_use", "id": f"toolu_{name}", "name": tool, "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer[1])}, "tool_use"
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": name, "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
@@ -89,13 +101,16 @@ def anthropic(answer: Answer, name: str) -> list[Json]:
     ]
 
 
-def openai(answer: Answer, name: str) -> list[Json]:
-    item: Json
+def openai_item(answer: str | tuple[str, Json], name: str) -> Json:
     if isinstance(answer, str):
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
-    else:
-        item = {"type": "function_call", "call_id": name, "namespace": "mcp__jobs", "name": answer[0]}
-        item["arguments"] = json.dumps(answer[1])
+        content = [{"type": "output_text", "text": answer, "annotations": []}]
+        return {"type": "message", "role": "assistant", "content": content}
+    return {"type": "function_call", "call_id": name, "name": answer[0], "arguments": json.dumps(answer[1])}
+
+
+def openai(answer: str | tuple[str, Json], name: str) -> list[Json]:
+    """Codex streams, and puts each server's tools in a namespace."""
+    item = openai_item(answer, name) | ({} if isinstance(answer, str) else {"namespace": "mcp__jobs"})
     return [
         {"type": "response.created", "response": {"id": name}},
         {"type": "response.output_item.done", "item": item},

@@ -1,43 +1,20 @@
 """What the model is really sent by Claude Code and by Codex. Run this with `.ci/clients agents`."""
 
-import contextlib
 import json
-import os
-import signal
-import socket
-import tempfile
 import time
-from collections.abc import Iterator
-from pathlib import Path
 
-import pytest
-from drivers import Agent, Claude, Codex, eventually
-from model import Model
+from drivers import Agent, eventually
 
 
-@pytest.fixture(params=[Claude, Codex])
-def agent(request: pytest.FixtureRequest) -> Iterator[Agent]:
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "these must have no network"
-    # Codex wants its home outside /tmp.
-    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as home, Model() as model:
-        agent = request.param(Path(home), model)
-        yield agent
-        for window in agent.tmux("list-sessions", "-F#S:").split():
-            print(agent.tmux("capture-pane", "-pt", window).strip())
-        for pid in agent.processes():
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        model.shutdown()
-
-
-def start(agent: Agent, gate: str) -> str:
-    command = f"until [ -e {gate} ]; do sleep 0.1; done; echo $((6 * 7))"
-    return agent.model.call("bash", command=command, run_in_background=True)
+def start(agent: Agent, gate: str, then: str = "echo $((6 * 7))", **arguments: object) -> str:
+    command = f"until [ -e {gate} ]; do sleep 0.1; done; rm {gate}; {then}"
+    return agent.model.call("bash", command=command, run_in_background=True, **arguments)
 
 
 def release(agent: Agent, gate: str) -> None:
     (agent.work / gate).touch()
-    eventually(lambda: not any(f"-e {gate} " in line for line in agent.processes().values()))
+    eventually(lambda: not (agent.work / gate).exists())
+    time.sleep(1)
 
 
 def notices(news: str, job: str) -> int:
@@ -59,7 +36,7 @@ def test_a_headless_run_is_told_once_reads_and_leaves_nothing(agent: Agent) -> N
     model, window = agent.model, agent.open(agent.headless)
     model.listen()
     assert "do not poll" in json.dumps(model.step.body)
-    start(agent, "built")
+    assert "Nothing can wake you" in start(agent, "built")
     model.call("bash", command="setsid sleep 600 & wait", run_in_background=True)
     release(agent, "built")
     after_long_result = model.call("bash", command="seq 100000") + model.call("job_list")
@@ -77,7 +54,9 @@ def test_an_idle_agent_is_woken_three_times_and_again_after_a_person_types(agent
         model.end_turn()
         assert stays_idle(agent)
         release(agent, job)
-        assert notices(model.listen(), job) == 1
+        wake = model.listen()
+        assert notices(wake, job) == 1
+        assert ("your last wake" in wake) == (job == "bash-3")
         read = model.call("job_output", job_id=job)
         assert r"42\n[status" in read
         assert notices(read, job) == 0
@@ -132,3 +111,78 @@ def test_an_interrupt_loses_nothing_and_repeats_nothing(agent: Agent) -> None:
     read = model.call("job_output", job_id="bash-1")
     assert r"42\n[status" in read
     assert "once" not in read
+
+
+def test_an_alert_wakes(agent: Agent) -> None:
+    model = agent.model
+    agent.converse()
+    start(agent, "broken", then="echo Trace$((6 * 7))back; sleep 600", notify_on="Trace..back")
+    model.end_turn()
+    assert stays_idle(agent)
+    release(agent, "broken")
+    assert "needs attention" in model.listen()
+    assert "Trace42back" in model.call("job_output", job_id="bash-1")
+
+
+def test_a_wake_comes_after_an_api_error(agent: Agent) -> None:
+    model = agent.model
+    window = agent.converse()
+    start(agent, "built")
+    # Claude Code tries a request again in a few other forms.
+    while not model.steps.empty() or "scripted failure" not in window.screen():
+        model.step.answers.put(400)
+        if not stays_idle(agent):
+            model.listen()
+    release(agent, "built")
+    assert notices(model.listen(), "bash-1") == 1
+
+
+def test_a_wake_comes_after_an_interrupt(agent: Agent) -> None:
+    window = agent.converse()
+    for job in ("bash-1", "bash-2"):
+        start(agent, job)
+        window.press("Escape")
+        assert stays_idle(agent)
+        release(agent, job)
+        assert notices(agent.model.listen(), job) == 1
+        assert "cancelled call" not in agent.model.call("job_output", job_id=job)
+
+
+def test_claude_code_wakes_with_no_hooks(claude: Agent) -> None:
+    model, file = claude.model, claude.home / ".claude/settings.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"hooks": {}}))
+    claude.converse()
+    assert "bash-1" in start(claude, "built")
+    model.end_turn()
+    assert stays_idle(claude)
+    release(claude, "built")
+    assert notices(model.listen(), "bash-1") == 1
+    read = model.call("job_output", job_id="bash-1")
+    assert r"42\n[status" in read
+    assert notices(read, "bash-1") == 0
+
+    model.call("bash", command="sleep 3", run_in_background=True)
+    assert "exit code: 0" in model.call("job_output", job_id="bash-2", wait=True)
+    model.end_turn()
+    assert stays_idle(claude), "an ending that was read has cost a turn"
+
+
+def test_a_subagent_takes_no_notice_and_leaves_its_jobs_to_its_parent(claude: Agent) -> None:
+    model = claude.model
+    claude.converse()
+    start(claude, "built")
+    assert "look around" in model.call("Agent", description="look", prompt="look around", run_in_background=False)
+    release(claude, "built")
+    heard = model.call("job_list") + model.call("job_output", job_id="bash-1")
+    assert r"42\n[status" in heard
+    assert notices(heard, "bash-1") == 0
+    assert "Nothing can wake you" in start(claude, "left")
+    model.end_turn()
+
+    model.listen()
+    assert notices(model.call("job_list"), "bash-1") == 1
+    assert r"42\n[status" in model.call("job_output", job_id="bash-1")
+    model.end_turn()
+    assert stays_idle(claude)
+    release(claude, "left")
+    assert notices(model.listen(), "bash-2") == 1

@@ -60,6 +60,9 @@ pub(crate) enum Command {
         /// Let shell commands name a queue of this Temporal server, to run on other machines
         #[arg(long, value_name = "ADDRESS")]
         temporal: Option<String>,
+        /// The `wake_command` setting: a program and its arguments, to the end of the line
+        #[arg(long, value_name = "WORD", num_args = 1.., allow_hyphen_values = true)]
+        wake_command: Vec<String>,
     },
     /// Run the commands that hosts send to a queue
     ///
@@ -81,7 +84,7 @@ pub(crate) enum Command {
     Operator(operator::Command),
     /// Tell `jobhost mcp` about its client's turns; run this from the client's hooks
     #[command(subcommand)]
-    Hook(crate::wake::hook::Hook),
+    Hook(crate::hook::Hook),
     /// Give an agent the tools, and let jobs wake it
     ///
     /// This adds the server and the hooks to the agent's settings for your user, keeps all else in

@@ -1,13 +1,13 @@
-//! Puts the backend, the tools and one agent together.
+//! Puts the backend, the tools and the control socket together.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use jobs::{Agent, AgentId, Guard, JobOperator, JobRegistry};
+use jobs::{JobOperator, JobRegistry, SessionId};
 use jobs_control::{Control, HostInfo};
 use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
-use tool_jobs::{Inbox, Reply, Toolbox};
+use tool_jobs::Toolbox;
 use tool_shell::Shell;
 use tool_subagent::{Cli, Subagent};
 
@@ -18,12 +18,12 @@ use crate::settings::Settings;
 
 pub(crate) struct Host {
     pub(crate) tools: Toolbox,
-    pub(crate) inbox: Arc<Inbox>,
+    /// For the caller to register an owner of.
+    pub(crate) session: SessionId,
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) control: Option<Control>,
     /// The backend of a named session.
     durable: Option<Arc<LocalRegistry>>,
-    _owner: Guard,
 }
 
 impl Host {
@@ -64,9 +64,7 @@ impl Host {
         tool_terminal::add_tools(&mut tools, launcher.clone())?;
 
         let info = name.clone().map_or_else(HostInfo::unnamed, HostInfo::new);
-        let inbox = Inbox::new(&AgentId::new(info.session.clone()));
-        let owner = jobs.register_owner(inbox.clone()).await?;
-
+        let session = info.session.clone();
         tracing::info!(session = info.session.as_str(), ?state_dir, "host started");
         if let Some((_, session)) = named {
             session.describe(&info);
@@ -79,11 +77,7 @@ impl Host {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, inbox, operator, control, durable, _owner: owner })
-    }
-
-    pub(crate) async fn call(&self, tool: &str, args: serde_json::Value) -> Reply {
-        self.tools.call(self.inbox.id(), tool, args).await
+        Ok(Self { tools, session, operator, control, durable })
     }
 
     /// Returns once no job is left, except those that a named session keeps.

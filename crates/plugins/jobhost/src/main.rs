@@ -1,6 +1,7 @@
 //! Background jobs for MCP agents, and a command line to run and watch them.
 
 mod cli;
+mod hook;
 mod host;
 mod lines;
 mod logging;
@@ -14,7 +15,7 @@ mod settings;
 mod setup;
 mod signals;
 mod stdout;
-mod wake;
+mod wake_command;
 
 use std::process::ExitCode;
 
@@ -28,7 +29,9 @@ fn main() -> ExitCode {
         Err(code) => return code,
     };
     logging::init(cli.log);
-    dispatch(cli).unwrap_or_else(|error| {
+    let result = dispatch(cli);
+    logging::flush();
+    result.unwrap_or_else(|error| {
         logging::remark(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
@@ -46,8 +49,14 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     let result = runtime.block_on(async {
         match cli.command {
             Command::Run { commands } => run::run(settings, commands).await,
-            Command::Hook(hook) => wake::hook::run(hook).await,
-            Command::Mcp { session, temporal } => mcp::serve(settings, session, temporal).await,
+            Command::Hook(hook) => hook::run(hook).await,
+            Command::Mcp { session, temporal, wake_command } => {
+                if !wake_command.is_empty() {
+                    settings.wake.wake_command = wake_command;
+                    settings.wake.validate()?;
+                }
+                mcp::serve(settings, session, temporal).await
+            }
             Command::Worker { temporal, queue } => {
                 let remote = Remote::new(&temporal, &mut settings)?;
                 remote.work(&queue, host::shells(&host::launcher(settings.process))).await

@@ -17,7 +17,7 @@ pub(crate) struct Settings {
     pub(crate) tools: tool_jobs::Config,
     pub(crate) process: jobs_process::Config,
     pub(crate) subagent: tool_subagent::Config,
-    pub(crate) wake: crate::wake::Config,
+    pub(crate) wake: crate::wake_command::Config,
     #[cfg(feature = "temporal")]
     pub(crate) temporal: jobs_temporal::Config,
 }
@@ -50,7 +50,7 @@ impl Settings {
             tools: file.part(tool_jobs::Config::validate)?,
             process: file.part(|_| Ok(()))?,
             subagent: file.part(tool_subagent::Config::validate)?,
-            wake: file.part(crate::wake::Config::validate)?,
+            wake: file.part(crate::wake_command::Config::validate)?,
             #[cfg(feature = "temporal")]
             temporal: file.part(jobs_temporal::Config::validate)?,
         };
@@ -147,7 +147,6 @@ mod tests {
             ("subagent_idle_ms", "0"),
             ("wake_command", "['sh', '-c', 'echo {message}']"),
             ("wake_command", "['{message}']"),
-            ("wake_channel", "true\nwake_command = ['true']"),
         ];
         for (key, value) in wrong {
             let text = format!("# settings\nkill_grace_ms = 1\n{key} = {value}\n");

@@ -10,11 +10,11 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, TryStreamExt};
-use jobs::{Change, JobId, JobView};
+use jobs::{Agent, AgentId, Change, JobId, JobView};
 use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
-use tool_jobs::{Delivery, Input};
+use tool_jobs::{Delivery, Inbox, Input};
 
 use self::console::Console;
 use crate::host::Host;
@@ -34,7 +34,9 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
     let (aside, interrupts) = start_aside(Duration::from_millis(settings.process.kill_grace_ms))?;
     let host = aside.spawn(Host::start(settings, None, None)).await??;
     host.control.iter().for_each(|control| control.name_client("jobhost run"));
-    let result = run_all(&host, commands, slots, interrupts).await;
+    let inbox = Inbox::new(&AgentId::new(host.session.clone()));
+    let _owner = host.tools.jobs().register_owner(inbox.clone()).await?;
+    let result = run_all(&host, &inbox, commands, slots, interrupts).await;
     if let Some(control) = &host.control {
         control.linger().await;
     }
@@ -47,6 +49,7 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
 
 async fn run_all(
     host: &Host,
+    inbox: &Inbox,
     commands: Vec<String>,
     slots: usize,
     mut interrupts: mpsc::Receiver<u8>,
@@ -70,8 +73,8 @@ async fn run_all(
             && following.len() + started.len() < slots
             && let Some(command) = waiting.next()
         {
-            let reply =
-                host.call("bash", json!({ "command": command, "run_in_background": true })).await;
+            let arguments = json!({ "command": command, "run_in_background": true });
+            let reply = host.tools.call(inbox.id(), "bash", arguments).await;
             if reply.is_error() {
                 console.report(&reply.text, false)?;
                 all_succeeded = false;
@@ -92,7 +95,7 @@ async fn run_all(
                 let job = ended?;
                 let succeeded = tool_shell::succeeded(&job);
                 all_succeeded &= succeeded;
-                console.report(&notice_for(job.id, host, &mut notices).await, succeeded)?;
+                console.report(&notice_for(job.id, inbox, &mut notices).await, succeeded)?;
             }
         }
         if signal.is_some() {
@@ -116,12 +119,12 @@ async fn follow(host: &Host, console: &Console, job: JobView) -> Result<JobView>
 }
 
 /// Other jobs' notices are kept in `early`, until their output has been printed too.
-async fn notice_for(job: JobId, host: &Host, early: &mut HashMap<JobId, String>) -> String {
+async fn notice_for(job: JobId, inbox: &Inbox, early: &mut HashMap<JobId, String>) -> String {
     loop {
         if let Some(notice) = early.remove(&job) {
             return notice;
         }
-        for input in host.inbox.next_turn().await {
+        for input in inbox.next_turn().await {
             if let Input::Notice(notice) = input {
                 early.insert(notice.job, notice.text);
             }

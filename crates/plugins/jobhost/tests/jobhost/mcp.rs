@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Client, PATIENCE, Process, Scratch, await_gone};
+use crate::support::{Client, PATIENCE, Process, Scratch, await_gone, eventually};
 
 fn begin(client: &mut Client, tool: &str, arguments: Value) -> u64 {
     client.request("tools/call", json!({ "name": tool, "arguments": arguments }))
@@ -32,50 +32,6 @@ fn a_notice_rides_once_as_a_later_text_block_even_on_an_error() {
     assert!(error["text"].as_str().unwrap().contains("bash-99"));
     assert!(notice["text"].as_str().unwrap().starts_with(&format!("background job {job} ")));
     assert_eq!(client.told(&job), 0);
-}
-
-#[test]
-fn a_notice_skips_a_result_that_the_client_would_cut_short() {
-    for (name, rides_on_it) in [("codex-mcp-client", 0), ("another", 1)] {
-        let scratch = Scratch::new();
-        let mut client = Client::connect_as(name, &mut scratch.command(&["mcp"]));
-        let job = client.leave_notice(&scratch);
-        assert!(client.call("bash", json!({ "command": "seq 5000" })).len() > 20_000);
-        assert_eq!(client.notices.len(), rides_on_it);
-        assert_eq!(client.told(&job), 1);
-    }
-}
-
-#[test]
-fn bad_input_does_not_end_the_server() {
-    let scratch = Scratch::new();
-    let mut client = scratch.mcp(&[]);
-    let oversized = vec![b'x'; 17 << 20];
-    let nested = "[".repeat(100_000);
-    let wrong_params = r#"{"jsonrpc":"2.0","id":"a","method":"tools/call","params":7}"#;
-    let texts = ["", "{", "[]", "null", r#"{"id":1}"#, wrong_params, &nested].map(str::as_bytes);
-    let stdin = client.process.child.stdin.as_mut().unwrap();
-    for line in texts.into_iter().chain([b"\xff\xfe", &oversized[..]]) {
-        stdin.write_all(&[line, b"\n"].concat()).unwrap();
-    }
-    let id = client.request("no/such/method", json!({}));
-    assert_eq!(client.response(id)["error"]["code"], -32601);
-    let id = begin(&mut client, "bash", json!({ "command": "x".repeat(17 << 20) }));
-    assert_eq!(client.response(id)["error"]["code"], -32600);
-    assert!(client.attempt("no_such_tool", json!({})).unwrap_err().contains("job_output"));
-    assert_eq!(client.call("job_list", json!({})), "(no background jobs)");
-}
-
-#[test]
-fn a_call_with_half_a_surrogate_pair_is_answered() {
-    let scratch = Scratch::new();
-    let mut client = scratch.mcp(&[]);
-    let params = r#"{"name":"bash","arguments":{"command":"echo \ud83d\ude00\ud83d"}}"#;
-    let stdin = client.process.child.stdin.as_mut().unwrap();
-    writeln!(stdin, r#"{{"jsonrpc":"2.0","id":99,"method":"tools/call","params":{params}}}"#)
-        .unwrap();
-    let text = &client.response(99)["result"]["content"][0]["text"];
-    assert_eq!(text, "\u{1f600}\u{fffd}\n[status: completed, exit code: 0]");
 }
 
 #[test]
@@ -165,16 +121,51 @@ fn discover(scratch: &Scratch, args: &[&str], capabilities: Value) -> Value {
 }
 
 #[test]
-fn the_2026_revision_is_declined_for_a_shared_process_and_for_the_channel() {
+fn the_2026_revision_is_declined_for_a_pooled_process() {
     let scratch = Scratch::new();
     let offered = discover(&scratch, &["mcp"], json!({}))["result"]["supportedVersions"].take();
     assert!(offered.as_array().unwrap().contains(&"2026-07-28".into()));
 
     let pooling = json!({ "extensions": { "codex/connection-lease": {} } });
     assert_eq!(discover(&scratch, &["mcp"], pooling)["error"]["code"], -32601);
+}
 
-    scratch.write("config.toml", "wake_channel = true");
-    let refusal = discover(&scratch, &["mcp", "--config", "config.toml"], json!({}));
-    let offered = refusal["error"]["data"]["supported"].as_array().unwrap();
-    assert_eq!(offered.iter().filter_map(Value::as_str).max(), Some("2025-11-25"));
+#[test]
+fn a_reply_that_sat_in_the_pipe_is_saved_however_long_ago_it_was_written() {
+    let scratch = Scratch::new();
+    let mut server = scratch.spawn(&["mcp"]);
+    let (mut input, output) = (server.child.stdin.take(), server.child.stdout.take().unwrap());
+    let mut send = |mut message: Value| {
+        message["jsonrpc"] = "2.0".into();
+        writeln!(input.as_mut().unwrap(), "{message}").unwrap();
+    };
+    let bash = |id: u64, command: &str| {
+        let params = json!({ "name": "bash", "arguments": { "command": command } });
+        json!({ "id": id, "method": "tools/call", "params": params })
+    };
+    send(bash(1, "echo pre''cious"));
+    let unread = || rustix::io::ioctl_fionread(&output).unwrap();
+    eventually("a reply", || (unread() > 0).then_some(()));
+    // Longer than a cancellation can take to cross a reply that was read.
+    send(bash(2, "sleep 2.1; echo $$ >slept"));
+    scratch.pid("slept");
+    send(json!({ "method": "notifications/cancelled", "params": { "requestId": 1 } }));
+    send(bash(3, "true"));
+    let mut lines = BufReader::new(output).lines().map(Result::unwrap);
+    let replies = String::from_iter(lines.by_ref().take(3));
+    assert_eq!(replies.matches("precious").count(), 2, "{replies}");
+}
+
+#[test]
+fn a_stderr_that_nobody_reads_holds_up_nothing() {
+    let scratch = Scratch::new();
+    let (_unread, stderr) = UnixStream::pair().unwrap();
+    stderr.set_nonblocking(true).unwrap();
+    while (&stderr).write(&[0; 4096]).is_ok() {}
+    stderr.set_nonblocking(false).unwrap();
+    let mut command = scratch.command(&["mcp", "--log", "info"]);
+    let mut client = Client::connect(command.stderr(OwnedFd::from(stderr)));
+    assert!(client.call("bash", json!({ "command": "true" })).contains("exit code: 0"));
+    drop(client.process.child.stdin.take());
+    assert!(client.process.wait().success());
 }

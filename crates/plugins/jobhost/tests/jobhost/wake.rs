@@ -95,9 +95,10 @@ fn hooks_find_their_host_through_wrappers_and_leave_other_clients_alone() {
 #[test]
 fn the_wake_command_gets_text_as_whole_arguments_and_leaves_no_orphan() {
     let scratch = Scratch::new();
-    let script = r#"setsid sleep 60 & echo $! >orphan; printf '%s\n' "$@" >args; echo $$ >done"#;
-    let argv = json!(["bash", "-c", script, "wake", "{conversation}", "{message}"]);
-    let mut client = mcp_with(&scratch, &format!("wake_command = {argv}"));
+    let script =
+        r#"cd; setsid sleep 60 & echo $! >orphan; printf '%s\n' "$@" >args; echo $$ >done"#;
+    let argv = ["--wake-command", "bash", "-c", script, "wake", "{conversation}", "{message}"];
+    let mut client = scratch.mcp(&argv);
     prompt(&scratch, "hello");
     let command = "# '\" $(touch injected) {conversation}\ntrue";
     let arguments = json!({ "command": command, "run_in_background": true });
@@ -129,7 +130,7 @@ fn a_failed_wake_command_loses_nothing() {
 #[test]
 fn a_hung_wake_command_holds_up_no_call_and_ends_with_the_host() {
     let scratch = Scratch::new();
-    let config = "wake_command = ['bash', '-c', 'echo $$ >waking; exec sleep 60']";
+    let config = "wake_command = ['bash', '-c', 'echo $$ >~/waking; exec sleep 60']";
     let mut client = mcp_with(&scratch, config);
     let job = client.leave_notice(&scratch);
     let waking = scratch.pid("waking");
@@ -139,11 +140,28 @@ fn a_hung_wake_command_holds_up_no_call_and_ends_with_the_host() {
 }
 
 #[test]
-fn the_channel_pushes_a_notice_that_stays_pending() {
+fn the_wake_command_runs_after_the_host_s_directory_is_gone() {
     let scratch = Scratch::new();
-    let mut client = mcp_with(&scratch, "wake_channel = true");
+    let work = scratch.path("work");
+    fs::create_dir(&work).unwrap();
+    let mut command = scratch.command(&["mcp", "--wake-command", "sh", "-c", "echo $$ >~/woken"]);
+    let mut client = Client::connect(command.current_dir(&work));
+    client.start("rmdir \"$PWD\"; sleep 0.2");
+    scratch.pid("woken");
+    assert!(!work.exists());
+}
+
+#[test]
+fn a_hook_that_stands_by_carries_the_wake_once_claude_code_says_that_it_is_idle() {
+    let scratch = Scratch::new();
+    let mut client = scratch.mcp(&[]);
+    let status = format!(".claude/sessions/{}.json", std::process::id());
+    fs::create_dir_all(scratch.path(".claude/sessions")).unwrap();
+    scratch.write(&status, r#"{"status":"busy"}"#);
+    prompt(&scratch, "hello");
+    let standing_by = hook(&scratch, &["stand-by"], json!({}));
     let job = client.leave_notice(&scratch);
-    let push = client.receive(|message| message["method"] == "notifications/claude/channel");
-    assert!(push["params"]["content"].as_str().unwrap().contains(&job), "{push}");
-    assert_eq!(client.told(&job), 1);
+    scratch.write(&status, r#"{"status":"idle"}"#);
+    let woken = standing_by.finish();
+    assert!(woken.code == Some(2) && woken.stderr.contains(&job), "{woken:?}");
 }

@@ -1,27 +1,35 @@
-use jobs::{AgentId, Guard, JobKind, JobRegistryExt, JobSpec, Outcome};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jobs::{AgentId, BoxError, Guard, JobKind, JobRegistryExt, JobSpec, Outcome, async_trait};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
-use tool_jobs::{Delivery, Toolbox};
+use tool_jobs::{Delivery, Inbox, Toolbox};
 
+use super::state::PUSH_PATIENCE;
 use super::*;
+use crate::seat::Seat;
 
-const HUMAN: Event = Event::Prompt { author: Author::Human, starts_turn: true };
-const WOKEN: Event = Event::Prompt { author: Author::Wake, starts_turn: true };
+const HUMAN: Event = Event::Prompt { is_human: true, is_wake: false, starts_turn: true };
+const WOKEN: Event = Event::Prompt { is_human: false, is_wake: true, starts_turn: true };
 const IDLE: Event = Event::TurnEnd { waits: false };
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Pushes(Mutex<Vec<String>>);
 
+#[async_trait]
 impl Route for Pushes {
-    fn push<'a>(&'a self, text: &'a str, _: Option<&'a str>) -> BoxFuture<'a, anyhow::Result<()>> {
+    async fn push(&self, text: &str, _: Option<&str>) -> Result<(), BoxError> {
         self.0.lock().push(text.to_owned());
-        Box::pin(async { Ok(()) })
+        Ok(())
     }
 }
 
 struct Rig {
     agent: AgentId,
     tools: Toolbox,
+    inbox: Arc<Inbox>,
     waker: Arc<Waker>,
     pushes: Arc<Pushes>,
     _held: (Guard, AbortOnDropHandle<()>),
@@ -33,12 +41,14 @@ impl Rig {
         config.completion_delivery = delivery;
         let tools = Toolbox::attach(jobs_local::LocalRegistry::shared(), config).unwrap();
         let agent = AgentId::new("main");
-        let inbox = Inbox::new(&agent);
+        let seat = Seat::new(&agent);
+        let inbox = Arc::clone(&seat.inbox);
         let owner = tools.jobs().register_owner(inbox.clone()).await.unwrap();
-        let (waker, pushes) = (Waker::new(inbox), Arc::new(Pushes::default()));
-        let (runner, route) = (Arc::clone(&waker), Arc::clone(&pushes));
-        let running = tokio::spawn(async move { runner.run(Some(&*route)).await });
-        Self { agent, tools, waker, pushes, _held: (owner, AbortOnDropHandle::new(running)) }
+        let pushes = Arc::new(Pushes::default());
+        let waker = Arc::new(Waker::new(seat, tools.config().clone(), Some(pushes.clone())));
+        let runner = Arc::clone(&waker);
+        let running = tokio::spawn(async move { runner.run().await });
+        Self { agent, tools, inbox, waker, pushes, _held: (owner, AbortOnDropHandle::new(running)) }
     }
 
     async fn end_job(&self) {
@@ -52,7 +62,8 @@ impl Rig {
     }
 
     async fn hook_of(&self, conversation: &str, event: Event) -> Option<String> {
-        let told = self.waker.hear(Report { conversation: Some(conversation.into()), event }).await;
+        let report = Report { conversation: Some(conversation.into()), ..Report::new(event) };
+        let told = self.waker.hear(&report).await;
         settle().await;
         told
     }
@@ -63,7 +74,8 @@ impl Rig {
     }
 
     fn pending(&self) -> String {
-        jobs_in(&message(&self.waker.inbox.take_notices(usize::MAX)))
+        let notices = self.inbox.take_notices(usize::MAX);
+        Vec::from_iter(notices.iter().map(|notice| notice.job.to_string())).join(" ")
     }
 }
 
@@ -99,7 +111,7 @@ async fn only_human_input_refills_the_budget_and_it_brings_what_was_held_back() 
         rig.hook(IDLE).await;
     }
     rig.end_job().await;
-    rig.hook(Event::Prompt { author: Author::Client, starts_turn: true }).await;
+    rig.hook(Event::prompt("<task-notification>", true)).await;
     rig.hook(IDLE).await;
     assert_eq!(rig.pushed(), ["bash-1", "bash-2", "bash-3"]);
 
@@ -181,4 +193,22 @@ async fn the_latest_waiting_hook_carries_a_wake_in_place_of_the_route() {
     assert_eq!((earlier, jobs_in(&latest.unwrap())), (None, "bash-1".into()));
     assert!(rig.pushed().is_empty());
     assert_eq!(tokio::join!(wait(), rig.hook(HUMAN)).0, None, "a new turn dismisses it");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hook_stands_by_until_another_does_or_the_turn_ends() {
+    let rig = Rig::new(Delivery::Wakeup).await;
+    let order = Mutex::new(Vec::new());
+    let note = async |name, event| {
+        rig.waker.hear(&Report::new(event)).await;
+        order.lock().push(name);
+    };
+    let turn = async {
+        settle().await;
+        note("prompt", HUMAN).await;
+        settle().await;
+        note("end", IDLE).await;
+    };
+    tokio::join!(biased; note("first", Event::StandBy), note("second", Event::StandBy), turn);
+    assert_eq!(*order.lock(), ["first", "prompt", "end", "second"]);
 }

@@ -13,17 +13,25 @@ pub(super) fn shares_our_client(host: u32) -> bool {
     up_to_client(host).last().is_some_and(|client| ours.contains(client))
 }
 
-/// Whether our client is a Claude Code that answers one prompt and exits. That runs an
-/// `asyncRewake` hook in the foreground, so a hook that waited would hang it.
-pub(super) fn is_under_print_mode() -> bool {
-    let (Some(_), Some(client)) =
-        (std::env::var_os("CLAUDECODE"), up_to_client(std::process::id()).pop())
-    else {
-        return false;
-    };
+pub(super) fn our_client() -> Option<u32> {
+    up_to_client(std::process::id()).pop()
+}
+
+/// Whether our client answers one prompt and exits, as `claude -p` and `codex exec` do. The first
+/// runs an `asyncRewake` hook in the foreground, so a hook that waited would hang it.
+pub(super) fn is_client_headless() -> bool {
+    let Some(client) = our_client() else { return false };
     let command = fs::read(format!("/proc/{client}/cmdline")).unwrap_or_default();
-    let stdout = fs::read_link(format!("/proc/{client}/fd/1")).unwrap_or_default();
-    is_print_mode(&String::from_utf8_lossy(&command), &stdout.to_string_lossy())
+    let command = String::from_utf8_lossy(&command);
+    let stdout = || fs::read_link(format!("/proc/{client}/fd/1")).unwrap_or_default();
+    let is_claude = std::env::var_os("CLAUDECODE").is_some();
+    is_codex_exec(&command) || (is_claude && is_print_mode(&command, &stdout().to_string_lossy()))
+}
+
+fn is_codex_exec(command: &str) -> bool {
+    let mut args = command.split('\0');
+    args.next().is_some_and(|program| program.ends_with("codex"))
+        && matches!(args.next(), Some("exec" | "e"))
 }
 
 fn is_print_mode(command: &str, stdout: &str) -> bool {

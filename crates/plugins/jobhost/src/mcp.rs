@@ -1,0 +1,56 @@
+//! `jobhost mcp`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use jobs_control::Control;
+use jobs_mcp::{Report, Server, Transport, WakeStatus};
+use serde_json::json;
+
+use crate::host::Host;
+use crate::settings::Settings;
+use crate::wake_command::WakeCommand;
+use crate::{signals, stdout};
+
+pub(crate) async fn serve(
+    settings: Settings,
+    session: Option<String>,
+    temporal: Option<String>,
+) -> Result<ExitCode> {
+    let termination = signals::termination()?;
+    let (command, is_named) = (WakeCommand::new(&settings), session.is_some());
+    let host = Host::start(settings, session, temporal).await?;
+
+    let mut builder = Server::builder(host.tools.clone(), host.session.clone())
+        .named("jobhost", env!("CARGO_PKG_VERSION"))
+        // Codex then sends its sandbox's policy with each call.
+        .experimental("codex/sandbox-state-meta", json!({}));
+    if let Some(command) = command {
+        builder = builder.wake_by(command);
+    }
+    let server = if is_named { builder.one_owner() } else { builder }.start().await?;
+
+    let wind_down = async { drop(host.shut_down().await) };
+    let served = tokio::select! {
+        biased;
+        never = show(&server, host.control.as_ref()) => never,
+        served = server.serve(Transport::stdio(), wind_down) => served,
+        _signal = termination => Ok(()),
+        // A reply would count its output and notices as told, with nobody there to read it.
+        () = stdout::closed() => Ok(()),
+    };
+    host.shut_down().await?;
+    served?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Lets hooks and people reach the server through the control socket.
+async fn show<Never>(server: &Server, control: Option<&Control>) -> Never {
+    if let Some(control) = control {
+        let (hearer, waker) = (server.clone(), server.clone());
+        control.answer(Report::TOPIC, move |report| hearer.hear(report));
+        control.answer(WakeStatus::TOPIC, move |(): ()| std::future::ready(waker.wake_status()));
+        control.name_client(server.client().await);
+    }
+    std::future::pending().await
+}
