@@ -13,6 +13,7 @@ use tool_subagent::{Cli, Subagent};
 
 use crate::logging;
 use crate::remote::Remote;
+use crate::sandbox::Confiner;
 use crate::session::Session;
 use crate::settings::Settings;
 
@@ -35,6 +36,8 @@ impl Host {
         let state_dir = jobs_control::state_dir()?;
         settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
         let remote = temporal.as_ref().map(|at| Remote::new(at, &mut settings)).transpose()?;
+        let confiner = Confiner::new(&settings)?;
+        let launcher = launcher(&settings, confiner);
 
         let named = name.as_ref().map(|name| (name, Session::named(&state_dir, name)));
         let (jobs, operator, durable): (Arc<dyn JobRegistry>, _, _) = match &named {
@@ -51,7 +54,6 @@ impl Host {
         logging::log_jobs(&*jobs);
 
         let mut tools = Toolbox::attach(Arc::clone(&jobs), settings.tools)?;
-        let launcher = launcher(settings.process);
         for shell in shells(&launcher) {
             match &remote {
                 Some(remote) => remote.add_shell(&mut tools, shell),
@@ -90,9 +92,10 @@ impl Host {
     }
 }
 
-pub(crate) fn launcher(mut config: jobs_process::Config) -> Launcher {
+pub(crate) fn launcher(settings: &Settings, confiner: Confiner) -> Launcher {
+    let mut config = settings.process.clone();
     config.withhold_env.push("JOBHOST_*".into());
-    Launcher::new(config)
+    Launcher::new(config).with_hook(confiner)
 }
 
 /// The shells that this machine has.

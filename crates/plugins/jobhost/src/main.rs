@@ -10,6 +10,7 @@ mod operator;
 #[cfg_attr(not(feature = "temporal"), path = "remote/absent.rs")]
 mod remote;
 mod run;
+mod sandbox;
 mod session;
 mod settings;
 mod setup;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 
 use crate::cli::{Cli, Command};
 use crate::remote::Remote;
+use crate::sandbox::Confiner;
 use crate::settings::Settings;
 
 fn main() -> ExitCode {
@@ -59,7 +61,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
             }
             Command::Worker { temporal, queue } => {
                 let remote = Remote::new(&temporal, &mut settings)?;
-                remote.work(&queue, host::shells(&host::launcher(settings.process))).await
+                let launcher = host::launcher(&settings, Confiner::new(&settings)?);
+                remote.work(&queue, host::shells(&launcher)).await
             }
             Command::End { name } => session::end(&name, settings).await,
             Command::Operator(command) => operator::run(command).await,

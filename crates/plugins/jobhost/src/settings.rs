@@ -16,6 +16,7 @@ pub(crate) struct Settings {
     pub(crate) durable: jobs_durable::Config,
     pub(crate) tools: tool_jobs::Config,
     pub(crate) process: jobs_process::Config,
+    pub(crate) sandbox: jobs_sandbox::Config,
     pub(crate) subagent: tool_subagent::Config,
     pub(crate) wake: crate::wake_command::Config,
     #[cfg(feature = "temporal")]
@@ -49,6 +50,7 @@ impl Settings {
             durable: file.part(jobs_durable::Config::validate)?,
             tools: file.part(tool_jobs::Config::validate)?,
             process: file.part(|_| Ok(()))?,
+            sandbox: file.part(jobs_sandbox::Config::validate)?,
             subagent: file.part(tool_subagent::Config::validate)?,
             wake: file.part(crate::wake_command::Config::validate)?,
             #[cfg(feature = "temporal")]
@@ -144,6 +146,8 @@ mod tests {
             ("completion_delivery", "'loud'"),
             ("agent_command", "'my-agent -p'"),
             ("agent_command", "['']"),
+            ("sandbox", "true"),
+            ("sandbox_write", "['cache']"),
             ("subagent_idle_ms", "0"),
             ("wake_command", "['sh', '-c', 'echo {message}']"),
             ("wake_command", "['{message}']"),

@@ -12,6 +12,7 @@ use super::client::Client;
 use super::document::Document;
 use super::hooks;
 use super::server::{Server, WAKE_FLAG};
+use crate::sandbox::Confiner;
 use crate::settings::Settings;
 use crate::stdout;
 
@@ -71,6 +72,11 @@ fn examine_client(client: Client, report: &mut Report) -> Result<()> {
     let settings = Settings::load(server.option("--config").as_deref().map(Path::new))?;
     let hooks_file = Document::open(client.hooks_file()?)?;
     report.finding("waking", check_waking(client, &server, &settings, &hooks_file));
+    let name = match client {
+        Client::Claude => "claude-code",
+        Client::Codex => "codex-mcp-client",
+    };
+    report.finding("sandbox", Confiner::new(&settings).and_then(|it| it.diagnose(Some(name))));
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod control;
 mod mcp;
 mod operator;
 mod run;
+mod sandbox;
 mod session;
 mod setup;
 mod subagent;
