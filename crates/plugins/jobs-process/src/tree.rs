@@ -147,13 +147,14 @@ impl Tree {
         if !self.ending.is_failure() {
             return self.outcome();
         }
-        let Terms { failure_remark, withheld, .. } = &self.terms;
-        let withheld = withheld.as_ref().and_then(Withheld::remark);
-        failure_remark
-            .clone()
-            .into_iter()
-            .chain(withheld)
-            .fold(self.outcome(), Outcome::with_detail)
+        self.failure_remarks()().into_iter().fold(self.outcome(), Outcome::with_detail)
+    }
+
+    /// What to add to the detail when something fails within the command, as in a terminal's shell:
+    /// the hook's remark, and the withheld credentials that the agent has not heard of.
+    pub fn failure_remarks(&self) -> impl Fn() -> Vec<String> + Send + Sync + use<> {
+        let (remark, withheld) = (self.terms.failure_remark.clone(), self.terms.withheld.clone());
+        move || remark.iter().cloned().chain(withheld.as_ref().and_then(Withheld::remark)).collect()
     }
 
     /// Whether a stop was ordered, or a cap has brought one about.

@@ -22,7 +22,10 @@ const PASTE: (&str, &str) = ("\x1b[200~", "\x1b[201~");
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reader {
     Plain,
-    TakesPastes,
+    /// It takes pastes, and acts on each line.
+    LineEditor,
+    /// It takes pastes, and may be a text editor that indents each new line.
+    FullScreen,
     /// A line editor that has kept the last line as the start of a longer entry, as IPython's does.
     Continuing {
         has_indented: bool,
@@ -49,6 +52,12 @@ impl Keys {
         self.typed > 0
     }
 
+    /// The last line that was typed, if anything was.
+    pub(crate) fn last_line(&self) -> Option<&str> {
+        let typed = &self.text[..self.typed];
+        typed.strip_suffix(ENTER).unwrap_or(typed).rsplit(ENTER).next().filter(|_| self.has_begun())
+    }
+
     pub(crate) fn is_urgent(&self) -> bool {
         self.rest().starts_with(URGENT)
     }
@@ -73,6 +82,11 @@ impl Keys {
     ) -> io::Result<Vec<u8>> {
         if let Reader::Continuing { has_indented } = reader
             && let Some(piece) = self.rest_of_entry(has_indented)
+        {
+            return Ok(piece);
+        }
+        if reader == Reader::FullScreen
+            && let Some(piece) = self.indented_block()
         {
             return Ok(piece);
         }
@@ -106,20 +120,73 @@ impl Keys {
 
     /// Such an editor would add its own indentation to that of each line, unless they are pasted.
     fn rest_of_entry(&mut self, has_indented: bool) -> Option<Vec<u8>> {
-        let rest = self.rest();
-        let plain = rest.split(|key| key != ENTER && !is_plain(key)).next()?;
+        let plain = plain_start(self.rest());
         let lines = &plain[..plain.rfind(ENTER)?];
-        let is_indented = lines.split(ENTER).any(|line| line.starts_with([' ', '\t']));
-        if lines.trim().is_empty() || !(has_indented || is_indented) {
+        let has_indentation = lines.split(ENTER).any(is_indented);
+        if lines.trim().is_empty() || !(has_indented || has_indentation) {
             return None;
         }
         let unindent = if has_indented { UNINDENT } else { "" };
-        let piece = format!("{unindent}{}{lines}{}{ENTER}", PASTE.0, PASTE.1);
-        self.typed += lines.len() + ENTER.len_utf8();
-        Some(piece.into_bytes())
+        let pasted = self.take(lines.len(), 0);
+        self.typed += ENTER.len_utf8();
+        Some([unindent.as_bytes(), &pasted, b"\r"].concat())
     }
+
+    /// If the next line is indented, this one is typed, as it may start with commands. The line
+    /// breaks are then pasted, up to the end of the line that follows the last indented one.
+    fn indented_block(&mut self) -> Option<Vec<u8>> {
+        let (_, later) = self.rest().split_once(ENTER)?;
+        is_indented(later.trim_start_matches(ENTER)).then_some(())?;
+        let plain = plain_start(self.rest());
+        let (first, others) = plain.split_at(plain.find(ENTER)?);
+        let last_indented = others.rfind("\r ").max(others.rfind("\r\t"))?;
+        let after = &others[last_indented + 1..];
+        let next_line = after.find(ENTER).map(|end| after[end..].trim_start_matches(ENTER));
+        let left = match next_line.unwrap_or_default() {
+            // The Enter that ends the text stays a key.
+            "" => usize::from(plain.len() == self.rest().len() && plain.ends_with(ENTER)),
+            lines => lines.find(ENTER).map_or(0, |end| lines.len() - end),
+        };
+        let block = &others[..others.len() - left];
+        Some(self.take(first.len() + block.len(), first.len()))
+    }
+
+    /// Takes `len` bytes, and has all but the first `typed` of them pasted.
+    fn take(&mut self, len: usize, typed: usize) -> Vec<u8> {
+        let (keys, pasted) = self.rest()[..len].split_at(typed);
+        let piece = [keys, PASTE.0, pasted, PASTE.1].concat().into_bytes();
+        self.typed += len;
+        piece
+    }
+}
+
+fn is_indented(line: &str) -> bool {
+    line.starts_with([' ', '\t'])
+}
+
+/// The lines up to the first other control key.
+fn plain_start(keys: &str) -> &str {
+    &keys[..keys.find(|key| key != ENTER && !is_plain(key)).unwrap_or(keys.len())]
 }
 
 fn is_plain(key: char) -> bool {
     key == '\t' || !key.is_control()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_indented_block_is_pasted_into_a_full_screen_program() {
+        let first_piece = |text, submit| {
+            let piece = Keys::new(text, submit).indented_block()?;
+            Some(String::from_utf8(piece).ok()?.replace(PASTE.0, "<").replace(PASTE.1, ">"))
+        };
+        assert_eq!(first_piece(":w\n:q", true), None);
+        assert_eq!(first_piece("ia:\n  b", true).unwrap(), "ia:<\r  b>");
+        assert_eq!(first_piece("ia:\n\n  b\n\x1b:wq", true).unwrap(), "ia:<\r\r  b\r>");
+        assert_eq!(first_piece("do\n\tb\ndone\nsecret", true).unwrap(), "do<\r\tb\rdone>");
+        assert_eq!(first_piece("a\x1b\n b", false), None);
+    }
 }

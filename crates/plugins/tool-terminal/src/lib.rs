@@ -11,12 +11,12 @@
 //!
 //! tool_terminal::add_tools(&mut tools, Launcher::new(Default::default()))?;
 //!
-//! let reply = tools.call(&agent, "terminal_open", json!({ "command": "read x; exit $x" })).await;
-//! assert_eq!(reply.text, "started background job terminal-1");
+//! let reply = tools.call(&agent, "terminal_open", json!({ "command": "read -p Code: x; exit $x" })).await;
+//! assert_eq!(reply.text, "Code:\nstarted background job terminal-1");
 //!
-//! let typed = json!({ "terminal_id": "terminal-1", "text": "3" });
+//! let typed = json!({ "terminal_id": "terminal-1", "text": "0" });
 //! let reply = tools.call(&agent, "terminal_send", typed).await;
-//! assert_eq!(reply.text, "3\n[status: completed, exited (exit code: 3)]");
+//! assert_eq!(reply.text, "0\n[status: completed, exited (exit code: 0)]");
 //! # Ok(()) }
 //! ```
 //!
@@ -37,6 +37,8 @@ mod shell;
 mod terminal;
 mod terminals;
 mod tools;
+mod typing;
+mod until;
 
 use jobs_process::Launcher;
 use tool_jobs::Toolbox;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jobs_process::{Demand, InputMode};
 use tokio::time::{sleep, timeout};
 
-use crate::terminal::Terminal;
+use crate::terminal::{Keyboard, Terminal};
 
 /// A program that cannot be seen to wait is taken to have paused after this much silence.
 pub(crate) const QUIET: Duration = Duration::from_millis(500);
@@ -65,13 +65,15 @@ impl Look {
         }
     }
 
-    fn is_ready(&self, mode: InputMode, is_mid_text: bool) -> bool {
+    fn is_ready(&self, mode: InputMode, is_mid_text: bool, is_entry: bool) -> bool {
         match self.demand {
             Demand::Waiting | Demand::Polling => true,
             _ if self.is_busy() => !mode.gathers_lines && self.steady >= NEVER_BLOCKS,
             _ if self.rest().is_some() => true,
             // A line editor must first show whether it has accepted the line before.
-            _ if is_mid_text && self.prompt == Prompt::Editing => self.silent >= PROMPT_SETTLES,
+            _ if is_mid_text && is_entry => {
+                self.prompt == Prompt::Editing && self.silent >= PROMPT_SETTLES
+            }
             Demand::Unknown if mode.echoes => self.steady.max(self.silent) >= QUIET,
             _ => is_mid_text || self.steady.max(self.silent) >= QUIET,
         }
@@ -109,20 +111,22 @@ impl<'a> Observer<'a> {
 
     fn prompt(&self, demand: Demand) -> Prompt {
         let takes_keys = self.terminal.pty.input_mode().is_ok_and(|mode| !mode.gathers_lines);
-        let typed = self.terminal.keyboard.lock().last.clone();
+        let Keyboard { last: typed, prompts, .. } = &*self.terminal.keyboard.lock();
         let screen = &self.terminal.display.lock().screen;
         if !takes_keys || screen.is_full_screen() {
             return Prompt::Absent;
         }
         if screen.has_line_editor() {
-            let is_new = screen.editor_left_at() >= typed.offset || typed.prompt.is_empty();
-            let has_answered = screen.offset() > typed.offset;
-            return if is_new && has_answered { Prompt::New } else { Prompt::Editing };
+            return match screen.editor_came_at() >= typed.offset {
+                true => Prompt::New,
+                false if screen.offset() > typed.offset => Prompt::Editing,
+                false => Prompt::Absent,
+            };
         }
         // Text before the cursor could as well be `Building... `, from the far end of a connection.
         let prompt = screen.before_cursor();
         let is_prompt = !prompt.trim().is_empty()
-            && (prompt == typed.prompt || (demand == Demand::Idling && prompt.ends_with(' ')));
+            && (prompts.contains(&prompt) || (demand == Demand::Idling && prompt.ends_with(' ')));
         if is_prompt && screen.offset() > typed.offset { Prompt::New } else { Prompt::Absent }
     }
 }
@@ -145,8 +149,9 @@ impl Terminal {
     /// Returns once the program is ready for keys. Typed sooner, they could be discarded, go to the
     /// wrong program, or be echoed ahead of a hidden prompt. `on_delay` is called while it is not.
     pub(crate) async fn ready(&self, is_mid_text: bool, on_delay: impl Fn()) -> io::Result<()> {
+        let is_entry = self.keyboard.lock().last.is_entry;
         self.watch(|look| match self.pty.input_mode() {
-            Ok(mode) if !look.is_ready(mode, is_mid_text) => {
+            Ok(mode) if !look.is_ready(mode, is_mid_text, is_entry) => {
                 on_delay();
                 None
             }

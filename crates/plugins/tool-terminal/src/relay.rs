@@ -13,8 +13,8 @@ pub(crate) struct Relay<'a> {
     pub(crate) agent: &'a AgentId,
     pub(crate) from: &'a Terminal,
     pub(crate) to: &'a JobHandle,
-    /// Whether a full-screen program's output was left out.
-    pub(crate) has_skipped: bool,
+    /// The offset from which a full-screen program's output was left out, if any was.
+    pub(crate) skipped_from: Option<u64>,
 }
 
 impl Relay<'_> {
@@ -32,8 +32,13 @@ impl Relay<'_> {
     /// Moves what is left. In place of a full-screen program's drawing comes the picture that it made.
     pub(crate) async fn finish(mut self) -> Result<()> {
         self.catch_up().await?;
-        if self.has_skipped && self.from.display.lock().screen.is_full_screen() {
-            self.to.append(format!("[screen]\n{}\n", self.from.show_screen(usize::MAX)));
+        let (is_full_screen, broken_line_at) = {
+            let screen = &self.from.display.lock().screen;
+            (screen.is_full_screen(), screen.broken_line_at())
+        };
+        if let (Some(from), true) = (self.skipped_from, is_full_screen) {
+            let line_end = if broken_line_at >= Some(from) { "\n" } else { "" };
+            self.to.append(format!("{line_end}[screen]\n{}\n", self.from.show_screen(usize::MAX)));
         }
         Ok(())
     }
@@ -74,7 +79,8 @@ impl Relay<'_> {
         for drawing in drawings.iter().map(|drawing| index(drawing.start)..index(drawing.end)) {
             if !drawing.is_empty() {
                 self.to.append_bytes(&bytes[start..drawing.start]);
-                (start, self.has_skipped) = (drawing.end, true);
+                self.skipped_from.get_or_insert(offset + drawing.start as u64);
+                start = drawing.end;
             }
         }
         self.to.append_bytes(&bytes[start..]);

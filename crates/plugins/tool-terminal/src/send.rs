@@ -3,27 +3,42 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jobs::{
-    AgentId, BoxError, CancellationToken, JobHandle, JobRegistry, JobView, Outcome, Seen, Starter,
-    Status,
+    AgentId, BoxError, CancellationToken, Ending, Fact, JobHandle, JobRegistry, JobView, Outcome,
+    Seen, Starter, Status,
 };
 use jobs_process::Exit;
+use serde::{Deserialize, Serialize};
 use tool_jobs::Context;
 
-use crate::keys::{Keys, Reader};
+use crate::keys::Keys;
 use crate::patience::{QUIET, Rest};
 use crate::relay::Relay;
-use crate::terminal::{Display, Stroke, Terminal};
+use crate::terminal::Terminal;
+use crate::until::{Until, Verdict};
 
 const HELD_UP: &str = "not all typed yet, as the program is not ready for input";
 
-pub(crate) fn starter(cx: Context<'_>, terminal: Arc<Terminal>, keys: Keys) -> Starter {
+/// The send has ended, but its program was not seen to finish.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Unfinished(bool);
+
+impl Fact for Unfinished {
+    const NAME: &'static str = "program_unfinished";
+}
+
+pub(crate) fn starter(
+    cx: Context<'_>,
+    terminal: Arc<Terminal>,
+    keys: Keys,
+    until: Option<Until>,
+) -> Starter {
     let (jobs, agent) = (Arc::clone(cx.jobs()), cx.agent.clone());
     Starter::new(move |job| {
         let send = Sending::begin(jobs, agent, terminal, job.clone())?;
-        Starter::task(|_, cancel| async move { send.run(keys, &cancel).await }).run(job)
+        Starter::task(|_, cancel| async move { send.run(keys, until, &cancel).await }).run(job)
     })
 }
 
@@ -59,28 +74,51 @@ impl Sending {
         Ok(Self { jobs, agent, terminal, job })
     }
 
-    async fn run(&self, mut keys: Keys, cancel: &CancellationToken) -> Result<Outcome, BoxError> {
+    async fn run(
+        &self,
+        mut keys: Keys,
+        until: Option<Until>,
+        cancel: &CancellationToken,
+    ) -> Result<Outcome, BoxError> {
         let Self { jobs, agent, terminal, job } = self;
         // If the terminal ends now, this job tells of it.
         let _claim = jobs.claim(agent.caller(), terminal.id()).await?;
-        let mut relay = Relay { jobs, agent, from: terminal, to: job, has_skipped: false };
+        let unread = jobs.get(agent.caller(), terminal.id()).await?.output.cursor;
+        let until = until.as_ref().map(|until| (until, unread));
+        let mut relay = Relay { jobs, agent, from: terminal, to: job, skipped_from: None };
         let outcome = tokio::select! {
             biased;
             closed = relay.until_closed() => self.tell_of(closed?, cancel).await?,
-            outcome = self.converse(&mut keys, cancel) => outcome.unwrap_or_else(Outcome::failed),
+            outcome = self.converse(&mut keys, until, cancel) => outcome.unwrap_or_else(Outcome::failed),
         };
         relay.finish().await?;
         Ok(keys.shortfall().into_iter().fold(outcome, Outcome::with_detail))
     }
 
-    async fn converse(&self, keys: &mut Keys, cancel: &CancellationToken) -> io::Result<Outcome> {
+    async fn converse(
+        &self,
+        keys: &mut Keys,
+        until: Option<(&Until, u64)>,
+        cancel: &CancellationToken,
+    ) -> Result<Outcome, BoxError> {
         let exchange = async {
             self.type_in(keys).await?;
-            Ok(self.report(Outcome::completed(), self.terminal.at_rest().await))
+            let Some((until, unread)) = until else {
+                return Ok(self.report(
+                    Outcome::completed(),
+                    None,
+                    Some(self.terminal.at_rest().await),
+                ));
+            };
+            let reader = (&*self.jobs, &self.agent);
+            let Verdict { has_matched, rest } =
+                until.wait(reader, &self.terminal, unread, keys.last_line()).await?;
+            let search = if has_matched { "pattern seen" } else { "pattern not seen" };
+            Ok(self.report(Outcome::completed(), Some(search), rest))
         };
         match cancel.run_until_cancelled(exchange).await {
             Some(outcome) => outcome,
-            None if keys.has_begun() => self.interrupt().await,
+            None if keys.has_begun() => Ok(self.interrupt().await?),
             // Whatever is running is not this send's doing.
             None => Ok(Outcome::killed()),
         }
@@ -99,7 +137,7 @@ impl Sending {
             } else {
                 terminal.ready(keys.has_begun(), on_delay).await?;
             }
-            terminal.pty.write(&self.next_piece(keys)?).await?;
+            terminal.pty.write(&terminal.next_piece(keys)?).await?;
             terminal.stirred.notify_waiters();
         }
         if is_held_up.into_inner() {
@@ -108,43 +146,26 @@ impl Sending {
         Ok(())
     }
 
-    /// Takes the next keys, in the form that the program needs, and notes that they are typed.
-    fn next_piece(&self, keys: &mut Keys) -> io::Result<Vec<u8>> {
-        let mode = self.terminal.pty.input_mode()?;
-        let keyboard = &mut *self.terminal.keyboard.lock();
-        let Display { screen, shell, .. } = &mut *self.terminal.display.lock();
-        let prompt = screen.before_cursor();
-        let is_continuing = keyboard.last.is_entry
-            && screen.has_line_editor()
-            && screen.editor_left_at() < keyboard.last.offset;
-        let reader = match (is_continuing, screen.takes_pastes()) {
-            // A prompt ends in one blank at most.
-            (true, _) => Reader::Continuing { has_indented: prompt.ends_with("  ") },
-            (false, true) => Reader::TakesPastes,
-            (false, false) => Reader::Plain,
-        };
-        let piece = keys.next_piece(mode, reader, &mut keyboard.line_bytes)?;
-        if !piece.trim_ascii().is_empty() {
-            shell.move_on();
+    /// Adds to `outcome` how the search and the program ended, and the shell's commands.
+    fn report(&self, mut outcome: Outcome, search: Option<&str>, rest: Option<Rest>) -> Outcome {
+        let terminal = &self.terminal;
+        terminal.note_told(rest);
+        if rest == Some(Rest::Waiting) {
+            outcome =
+                search.into_iter().chain(["waiting for input"]).fold(outcome, Outcome::with_detail);
+        } else {
+            let (cause, id) = (search.unwrap_or("quiet (unconfirmed)"), terminal.id());
+            outcome = outcome.with_fact(&Unfinished(true)).with_detail(format!(
+                "{cause}: the program may still be working; job_output {id} has what follows"
+            ));
         }
-        let is_entry = screen.has_line_editor() && piece.ends_with(b"\r");
-        keyboard.last = Stroke { at: Instant::now(), offset: screen.offset(), prompt, is_entry };
-        Ok(piece)
-    }
-
-    /// Adds to `outcome` how the program came to rest, and how the shell's commands ended.
-    fn report(&self, outcome: Outcome, rest: Rest) -> Outcome {
-        self.terminal.note_told(Some(rest));
-        let codes = self.terminal.display.lock().shell.take_codes();
-        let outcome = outcome.with_detail(match rest {
-            Rest::Waiting => "waiting for input".to_owned(),
-            Rest::Quiet => format!(
-                "quiet (unconfirmed): the program may still be working; job_output {} has what follows",
-                self.terminal.id()
-            ),
-        });
-        let last = codes.last.map(|code| Exit::Code(code.into()).to_string());
-        last.into_iter().chain(codes.earlier()).fold(outcome, Outcome::with_detail)
+        let codes = terminal.display.lock().shell.take_codes();
+        if let Some(exit) = codes.last.map(|code| Exit::Code(code.into())) {
+            outcome = outcome.with_fact(&exit).with_detail(exit.to_string());
+        }
+        let has_failed = outcome.ending == Ending::Completed && codes.has_failure();
+        let remarks = if has_failed { (terminal.failure_remarks)() } else { Vec::new() };
+        codes.earlier().into_iter().chain(remarks).fold(outcome, Outcome::with_detail)
     }
 
     async fn interrupt(&self) -> io::Result<Outcome> {
@@ -153,7 +174,7 @@ impl Sending {
         terminal.pty.interrupt()?;
         let grace = Duration::from_millis(terminal.command.kill_grace_ms);
         Ok(match tokio::time::timeout(grace + 2 * QUIET, terminal.at_rest()).await {
-            Ok(rest) => self.report(Outcome::killed(), rest),
+            Ok(rest) => self.report(Outcome::killed(), None, Some(rest)),
             Err(_elapsed) => Outcome::failed(format!(
                 "the program is still running after Ctrl-C; job_kill {} stops it",
                 terminal.id()
@@ -168,9 +189,10 @@ impl Sending {
             return Ok(Outcome::killed().with_detail(exited));
         }
         self.jobs.acknowledge(self.agent.caller(), closed.id, Seen::ENDING).await?;
-        Ok(match closed.status {
+        let outcome = match closed.status {
             Status::Failed => Outcome::failed(exited),
             _ => Outcome::completed().with_detail(exited),
-        })
+        };
+        Ok(closed.facts.get::<Exit>().iter().fold(outcome, Outcome::with_fact))
     }
 }

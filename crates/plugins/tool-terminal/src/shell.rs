@@ -26,6 +26,12 @@ pub(crate) struct ExitCodes {
 }
 
 impl ExitCodes {
+    /// Whether a command failed, and not just from Ctrl-C or Ctrl-Z.
+    pub(crate) fn has_failure(&self) -> bool {
+        const UNREMARKABLE: [u8; 3] = [0, 130, 148];
+        self.last.iter().chain(&self.earlier_failures).any(|code| !UNREMARKABLE.contains(code))
+    }
+
     /// A clause on the commands that failed before the last.
     pub(crate) fn earlier(&self) -> Option<String> {
         let codes = Vec::from_iter(self.earlier_failures.iter().map(u8::to_string));

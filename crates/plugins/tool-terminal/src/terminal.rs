@@ -3,8 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use jobs::{BoxError, CancellationToken, JobHandle, JobId, Outcome};
-use jobs_process::{Command, Demand, Monitor, Pty, Tree};
+use jobs::{CancellationToken, JobHandle, JobId, Outcome};
+use jobs_process::{Command, Demand, Mask, Monitor, Pty, Tree};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::yield_now;
@@ -25,6 +25,8 @@ pub(crate) struct Terminal {
     pub(crate) pty: Pty,
     /// As it was started.
     pub(crate) command: Command,
+    pub(crate) failure_remarks: Box<dyn Fn() -> Vec<String> + Send + Sync>,
+    monitor: Monitor,
     /// Locked for each read, which keeps the output in order whoever reads it.
     pub(crate) display: Mutex<Display>,
     pub(crate) keyboard: Mutex<Keyboard>,
@@ -38,6 +40,7 @@ pub(crate) struct Display {
     pub(crate) screen: Screen,
     pub(crate) shell: Shell,
     pub(crate) printed_at: Instant,
+    mask: Mask,
     /// Read, but not yet drawn or recorded.
     backlog: Vec<u8>,
     answers_given: u64,
@@ -49,16 +52,18 @@ pub(crate) struct Keyboard {
     /// At most this much of an unfinished line is waiting in the system.
     pub(crate) line_bytes: usize,
     pub(crate) last: Stroke,
+    /// The latest prompts that were typed at, the newest first.
+    pub(crate) prompts: Vec<String>,
 }
 
 /// How things stood when a send last typed.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Stroke {
     pub(crate) at: Instant,
     /// How far the output reached.
     pub(crate) offset: u64,
-    /// What stood before the cursor.
-    pub(crate) prompt: String,
+    /// Whether neither the system nor a line editor would show the keys as a line.
+    pub(crate) is_hidden: bool,
     /// Whether the keys ended in Enter, and went to a line editor.
     pub(crate) is_entry: bool,
 }
@@ -77,17 +82,31 @@ pub(crate) struct Attention {
 }
 
 impl Terminal {
-    pub(crate) fn new(job: JobHandle, pty: Pty, command: Command, shell: Shell) -> Self {
-        let (now, screen) = (Instant::now(), Screen::new());
+    pub(crate) fn new(
+        job: JobHandle,
+        (tree, pty): (&Tree, Pty),
+        command: Command,
+        shell: Shell,
+        monitor: Monitor,
+    ) -> Self {
+        let (now, screen, mask) = (Instant::now(), Screen::new(), tree.mask());
+        job.set_fact(&screen.size().as_fact());
         let display =
-            Display { screen, shell, printed_at: now, backlog: Vec::new(), answers_given: 0 };
-        let last = Stroke { at: now, offset: 0, prompt: String::new(), is_entry: false };
+            Display { screen, shell, printed_at: now, mask, backlog: Vec::new(), answers_given: 0 };
+        let last = Stroke { at: now, offset: 0, is_hidden: false, is_entry: false };
         Self {
             job,
             pty,
             command,
+            failure_remarks: Box::new(tree.failure_remarks()),
+            monitor,
             display: Mutex::new(display),
-            keyboard: Mutex::new(Keyboard { holder: None, line_bytes: 0, last }),
+            keyboard: Mutex::new(Keyboard {
+                holder: None,
+                line_bytes: 0,
+                last,
+                prompts: Vec::new(),
+            }),
             attention: Mutex::default(),
             stirred: Notify::new(),
             closed: CancellationToken::new(),
@@ -99,24 +118,19 @@ impl Terminal {
     }
 
     /// Records the output until no process is left.
-    pub(crate) async fn run(
-        &self,
-        mut tree: Tree,
-        cancel: &CancellationToken,
-    ) -> Result<Outcome, BoxError> {
+    pub(crate) async fn run(&self, mut tree: Tree, cancel: &CancellationToken) -> Outcome {
         let _closing = self.closed.drop_guard_ref();
-        let monitor = Monitor::new().without_stall_alert();
         let outcome = tokio::select! {
             biased;
-            outcome = monitor.run_to_end(&mut tree, &self.job, cancel) => Ok(outcome),
+            outcome = self.monitor.run_to_end(&mut tree, &self.job, cancel) => outcome,
             never = self.record() => never,
         };
         if tokio::time::timeout(LAST_DRAWING, self.drain()).await.is_err() {
-            let mut display = self.display.lock();
-            self.job.append_bytes(&std::mem::take(&mut display.backlog));
+            let Display { mask, backlog, .. } = &mut *self.display.lock();
             for _ in 0..MAX_DRAIN_BYTES / READ_BYTES {
-                self.job.append_bytes(self.pty.read(&mut [0; READ_BYTES]));
+                self.read(mask, backlog);
             }
+            self.job.append_bytes(&std::mem::take(backlog));
         }
         outcome
     }
@@ -157,15 +171,16 @@ impl Terminal {
 
     /// Moves some output to the screen and the job, and says how much. None means that none is left.
     fn draw(&self) -> usize {
-        let Display { screen, shell, printed_at, backlog, answers_given } =
+        let Display { screen, shell, printed_at, mask, backlog, answers_given } =
             &mut *self.display.lock();
         if backlog.is_empty() {
-            backlog.extend_from_slice(self.pty.read(&mut [0; READ_BYTES]));
+            self.read(mask, backlog);
         }
         if backlog.is_empty() {
             return 0;
         }
         self.follow_size(screen);
+        let size = screen.size();
         let len = screen.feed(backlog, Instant::now() + TIME_SLICE, |request| match request {
             Request::Answer(answer) => {
                 // There is no room only if the program is not reading them.
@@ -175,16 +190,26 @@ impl Terminal {
             Request::Resize(size) => drop(self.pty.resize(size.rows, size.columns)),
             Request::Report { token, word } => shell.hear(&token, &word),
         });
+        if screen.size() != size {
+            self.job.set_fact(&screen.size().as_fact());
+        }
+        self.monitor.note_output();
         self.job.append_bytes(backlog.drain(..len).as_slice());
         *printed_at = Instant::now();
         self.stirred.notify_waiters();
         len
     }
 
+    fn read(&self, mask: &mut Mask, backlog: &mut Vec<u8>) {
+        backlog.extend_from_slice(&mask.apply(self.pty.read(&mut [0; READ_BYTES])));
+    }
+
     /// A program can set the size, and only the program is told of that.
     pub(crate) fn follow_size(&self, screen: &mut Screen) {
-        if let Ok((rows, columns)) = self.pty.size() {
-            screen.resize(Size::new(rows, columns));
+        let size = self.pty.size().map(|(rows, columns)| Size::new(rows, columns));
+        if let Some(size) = size.ok().filter(|&size| size != screen.size()) {
+            screen.resize(size);
+            self.job.set_fact(&size.as_fact());
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Weak};
 
-use jobs::{BoxError, JobId, JobKind};
+use jobs::{BoxError, JobId, JobKind, JobView};
 use jobs_process::Launcher;
 use parking_lot::Mutex;
 use tool_jobs::{Context, text};
@@ -81,7 +81,11 @@ impl Terminals {
     }
 
     /// The caller's own open terminal, or why there is none.
-    pub(crate) async fn find(&self, cx: Context<'_>, id: &str) -> Result<Arc<Terminal>, BoxError> {
+    pub(crate) async fn find(
+        &self,
+        cx: Context<'_>,
+        id: &str,
+    ) -> Result<(Arc<Terminal>, JobView), BoxError> {
         let Some(id) = id.trim().parse().ok().filter(|id: &JobId| id.kind == self.terminal_kind)
         else {
             let id = text::one_line(id, 80);
@@ -91,7 +95,7 @@ impl Terminals {
             .into());
         };
         let job = cx.jobs().get(cx.caller(), id).await?;
-        self.get(id).filter(|_| !job.status.is_finished()).ok_or_else(|| {
+        self.get(id).filter(|_| !job.status.is_finished()).map(|terminal| (terminal, job.clone())).ok_or_else(|| {
             let status = text::status(&job, None, MAX_STATUS_BYTES);
             format!("{id} is closed {status}; job_output has its last output, and terminal_open starts another").into()
         })

@@ -11,6 +11,7 @@ use std::time::Instant;
 use avt::ScreenKind;
 use avt::ansi::Function;
 use jobs::utf8;
+use tool_jobs::ScreenSize;
 
 use self::clusters::Clusters;
 pub(crate) use self::paint::Painter;
@@ -31,6 +32,11 @@ impl Size {
     pub(crate) const DEFAULT: Self = Self { rows: 40, columns: 160 };
     const MAX: Self = Self { rows: 500, columns: 1000 };
 
+    /// Tells readers of a job's output where lines wrap.
+    pub(crate) fn as_fact(self) -> ScreenSize {
+        ScreenSize { rows: self.rows, columns: self.columns }
+    }
+
     /// Within what a screen can have. A terminal with no size reports 0.
     pub(crate) fn new(rows: u16, columns: u16) -> Self {
         let fit = |asked: u16, usual, most| if asked == 0 { usual } else { asked.min(most) };
@@ -50,7 +56,9 @@ pub(crate) struct Screen {
     partial: Vec<u8>,
     offset: u64,
     text_end: u64,
+    editor_came_at: u64,
     editor_left_at: u64,
+    broken_line_at: Option<u64>,
     drawings: VecDeque<Range<u64>>,
 }
 
@@ -65,7 +73,9 @@ impl Screen {
             partial: Vec::new(),
             offset: 0,
             text_end: 0,
+            editor_came_at: 0,
             editor_left_at: 0,
+            broken_line_at: None,
             drawings: VecDeque::new(),
         }
     }
@@ -98,6 +108,7 @@ impl Screen {
 
     fn show(&mut self, piece: &[u8]) {
         let (was_full_screen, took_pastes) = (self.is_full_screen(), self.takes_pastes());
+        let was_mid_line = self.grid.cursor().col > 0;
         let span = self.offset..self.offset + piece.len() as u64;
         self.offset = span.end;
 
@@ -111,14 +122,17 @@ impl Screen {
         }
         self.partial.drain(..whole);
 
-        if took_pastes && !self.takes_pastes() {
-            self.editor_left_at = span.start;
+        match (took_pastes, self.takes_pastes()) {
+            (false, true) => self.editor_came_at = span.start,
+            (true, false) => self.editor_left_at = span.start,
+            _ => {}
         }
         match (was_full_screen, self.is_full_screen(), self.drawings.back_mut()) {
             (_, false, _) => {}
             (true, true, Some(drawing)) => drawing.end = span.end,
             (_, true, _) => {
                 self.drawings.drain(..self.drawings.len().saturating_sub(MAX_DRAWINGS));
+                self.broken_line_at = was_mid_line.then_some(span.start);
                 self.drawings.push_back(span);
             }
         }
@@ -163,6 +177,16 @@ impl Screen {
     /// Whether a line editor is at work. They take pastes from their prompt until they accept an entry.
     pub(crate) fn has_line_editor(&self) -> bool {
         self.takes_pastes() && !self.is_full_screen()
+    }
+
+    /// Where the latest drawing began, if that was in the middle of a line.
+    pub(crate) fn broken_line_at(&self) -> Option<u64> {
+        self.broken_line_at
+    }
+
+    /// The offset at which a line editor last began an entry.
+    pub(crate) fn editor_came_at(&self) -> u64 {
+        self.editor_came_at
     }
 
     /// The offset at which a line editor last accepted an entry.

@@ -85,3 +85,16 @@ fn frames_bring_another_terminal_to_the_same_screen() {
         assert_eq!(painter.frame(&screen), "");
     }
 }
+
+/// Each `.raw` is a program's output on a terminal of the default size, and each `.txt` is what tmux
+/// showed for it, with box characters where `capture-pane` prints their letters.
+#[test]
+fn real_programs_look_as_they_do_in_tmux() {
+    let dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/screen/recordings");
+    for program in ["curses", "nano", "ninja", "rich", "tqdm", "vim", "whiptail"] {
+        let read = |ending| std::fs::read(dir.join(program).with_extension(ending)).unwrap();
+        let mut screen = Screen::new();
+        feed(&mut screen, &read("raw"));
+        assert_eq!(screen.text(), String::from_utf8(read("txt")).unwrap().trim_end(), "{program}");
+    }
+}

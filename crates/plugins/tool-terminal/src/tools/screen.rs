@@ -23,11 +23,11 @@ impl Tool for TerminalScreen {
     }
 
     fn description(&self) -> String {
-        "Returns a terminal's screen as a person would see it now, for full-screen programs.".into()
+        "Returns a terminal's screen as a person would see it now.".into()
     }
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
-        let terminal = self.0.find(cx, &args.terminal_id).await?;
-        Ok(Reply::text(terminal.show_screen(30_000)))
+        let (terminal, job) = self.0.find(cx, &args.terminal_id).await?;
+        Ok(Reply::text(terminal.show_screen(cx.output_limit(&job).unwrap_or(usize::MAX))))
     }
 }

@@ -3,9 +3,12 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod attention;
 mod endings;
 mod output;
 mod refusals;
+mod shell;
 mod support;
 mod typing;
+mod until;
 mod waiting;

@@ -19,7 +19,7 @@ async fn only_the_callers_own_open_terminal_can_be_used() {
     assert_refused(&model, "pty-send-1", "is not a terminal").await;
     assert_refused(&model, "", "is not a terminal").await;
 
-    let other = Model::join(model.tools.clone(), "other").await;
+    let other = Model::join(model.tools.clone(), model.terminals.clone(), "other").await;
     assert_refused(&other, TERMINAL, "job terminal-1 belongs to another session").await;
 
     model.send("exit 3").await;

@@ -9,6 +9,7 @@ use jobs_process::{Config, Launcher};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tool_jobs::{Inbox, Input, Toolbox};
+use tool_terminal::Terminals;
 
 pub(crate) const TERMINAL: &str = "terminal-1";
 pub(crate) const WAITING: &str = "[status: completed, waiting for input]";
@@ -17,6 +18,7 @@ pub(crate) const SUCCEEDED: &str = "[status: completed, waiting for input; exit 
 pub(crate) struct Model {
     pub(crate) tools: Toolbox,
     pub(crate) inbox: Arc<Inbox>,
+    pub(crate) terminals: Terminals,
     dir: TempDir,
     _owner: Guard,
 }
@@ -29,14 +31,14 @@ impl Model {
     pub(crate) async fn with_launcher(launcher: Launcher) -> Self {
         let jobs = jobs_local::LocalRegistry::shared();
         let mut tools = Toolbox::attach(jobs, Default::default()).unwrap();
-        tool_terminal::add_tools(&mut tools, launcher).unwrap();
-        Self::join(tools, "main").await
+        let terminals = tool_terminal::add_tools(&mut tools, launcher).unwrap();
+        Self::join(tools, terminals, "main").await
     }
 
-    pub(crate) async fn join(tools: Toolbox, session: &str) -> Self {
+    pub(crate) async fn join(tools: Toolbox, terminals: Terminals, session: &str) -> Self {
         let inbox = Inbox::new(&AgentId::new(session));
         let owner = tools.jobs().register_owner(inbox.clone()).await.unwrap();
-        Self { tools, inbox, dir: TempDir::new().unwrap(), _owner: owner }
+        Self { tools, inbox, terminals, dir: TempDir::new().unwrap(), _owner: owner }
     }
 
     /// With `command` open as [`TERMINAL`]. An empty one is the default shell.

@@ -102,3 +102,19 @@ async fn a_program_that_checks_for_keys_without_blocking_gets_them() {
         "(no new output)\n[status: completed, exited (exit code: 0)]"
     );
 }
+
+#[tokio::test]
+async fn an_editor_that_indents_by_itself_gets_the_rest_as_a_paste() {
+    let editor =
+        r"stty raw -echo; printf '\e[?2004hIn: '; head -c 6; printf '\n..:     '; cat > keys";
+    let model = Model::running(editor).await;
+    model.send("if x:\n  a\n\nb").await;
+    assert_eq!(model.read("keys"), " \x15\x1b[200~  a\r\rb\x1b[201~\r");
+}
+
+#[tokio::test]
+async fn an_editor_that_accepts_each_line_gets_them_one_by_one() {
+    let model = Model::at_prompt().await;
+    let reply = model.send("if true; then\n  read -rs x\nfi; echo ${#x}\nsecret").await;
+    assert!(reply.contains("\n6\n") && !reply.contains("secret"), "{reply}");
+}

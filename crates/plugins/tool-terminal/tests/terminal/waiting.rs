@@ -64,7 +64,10 @@ async fn the_shells_own_background_jobs_do_not_count() {
 #[tokio::test]
 async fn a_reader_with_other_work_pending_is_unconfirmed() {
     let model = Model::running("sleep 60 & cat").await;
-    assert_has(&model.send("a\nb").await, "a\na\nb\nb\n[status: completed, quiet (unconfirmed): ");
+    assert_has(
+        &model.send("a\nb").await,
+        "a\na\nb\nb\n[quiet (unconfirmed): the program may still be working",
+    );
 }
 
 #[tokio::test]
@@ -90,4 +93,37 @@ async fn a_send_past_its_timeout_goes_on_and_is_announced() {
         &format!("{send} (pty-send: input to terminal-1) finished {SUCCEEDED}"),
     );
     assert_has(&model.output(&send).await, "late\n$ ");
+}
+
+#[tokio::test]
+async fn a_prompt_confirms_a_reader_with_other_work_pending() {
+    let editor = "while read -ep '> '; do echo got; done";
+    let same_prompt = "stty -icanon; while printf '> '; read; do echo got; done";
+    for reader in [editor, same_prompt] {
+        let model = Model::running(&format!("sleep 60 & {reader}")).await;
+        assert_eq!(model.send("a").await, format!("a\ngot\n> \n{WAITING}"));
+    }
+    let model = Model::running("sleep 60 & stty -icanon; read; printf 'Building... '; read").await;
+    assert_has(&model.send("a").await, "quiet (unconfirmed)");
+}
+
+#[tokio::test]
+async fn a_reader_in_a_session_of_its_own_is_found() {
+    assert_eq!(
+        Model::running("setsid cat; true").await.send("a").await,
+        format!("a\na\n{WAITING}")
+    );
+}
+
+#[tokio::test]
+async fn a_send_at_the_job_limit_goes_on() {
+    let model = Model::at_prompt().await;
+    for _ in 0..9 {
+        model.open("read").await;
+    }
+    let send = model.send_with("mkfifo fifo; cat fifo", json!({ "timeout_ms": 1 })).await;
+    let fifo = model.path("fifo");
+    eventually(|| fifo.exists().then_some(())).await;
+    std::fs::write(fifo, "late\n").unwrap();
+    assert_has(&model.finish(&started(&send)).await, &format!("late\n$ \n{SUCCEEDED}"));
 }

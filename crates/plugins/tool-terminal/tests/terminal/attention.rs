@@ -1,0 +1,116 @@
+//! The alert for a prompt that nobody has seen, and the people who can answer one.
+
+use std::time::Duration;
+
+use jobs::{JobView, Watch};
+use serde_json::json;
+use tool_terminal::{Seat, WaitingForInput};
+
+use crate::support::{Model, TERMINAL, assert_has};
+
+/// Holds a script up, without reading the terminal, until [`release`].
+const GATE: &str = "until rm go 2>/dev/null; do sleep 0.05; done";
+
+fn release(model: &Model) {
+    std::fs::write(model.path("go"), "").unwrap();
+}
+
+async fn terminal(model: &Model) -> JobView {
+    model.watch(TERMINAL, Watch::OutputPast(0)).await
+}
+
+/// Returns once the terminal is marked as waiting, and has had time to alert.
+async fn waiting(model: &Model) -> JobView {
+    while terminal(model).await.facts.get() != Some(WaitingForInput(true)) {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    tokio::time::sleep(Duration::from_millis(1200)).await;
+    terminal(model).await
+}
+
+async fn sees(seat: &Seat, text: &str) {
+    while !String::from_utf8(seat.output().await.unwrap()).unwrap().contains(text) {}
+}
+
+fn join(model: &Model) -> Seat {
+    model.terminals.join(TERMINAL.parse().unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn a_late_prompt_alerts_once_and_so_does_the_next() {
+    let model = Model::running(&format!("for n in 1 2; do {GATE}; read -p Code$n:; done")).await;
+    release(&model);
+    let alert = model.inbox.next_turn().await;
+    assert_has(alert[0].text(), "needs attention: its program is waiting for input");
+    assert_has(&model.output(TERMINAL).await, "Code1:");
+    assert_eq!(waiting(&model).await.alert, None);
+
+    join(&model).type_keys(b"\r").await.unwrap();
+    release(&model);
+    model.watch(TERMINAL, Watch::Alert).await;
+    assert_has(&model.output(TERMINAL).await, "Code2:");
+}
+
+#[tokio::test]
+async fn what_asks_for_nothing_new_stays_quiet() {
+    let scripts = [
+        "PS1='$ ' bash --norc",
+        r"printf '> '; while ! read -t 1; do printf '\e[?25h'; done",
+        r"printf '> '; while ! read -t 1; do printf '\r> '; done",
+        r"printf '\e[?1049htop'; while ! read -t 1; do printf '\e[H%s' $((++n)); done",
+        "echo first; while ! read -t 1; do echo log $((++n)); done",
+    ];
+    let checks = scripts.map(|script| async move {
+        let model = Model::running(script).await;
+        waiting(&model).await;
+        assert_eq!(waiting(&model).await.alert, None, "{script}");
+    });
+    tokio::task::JoinSet::from_iter(checks).join_all().await;
+}
+
+#[tokio::test]
+async fn a_look_at_the_screen_withdraws_the_alert() {
+    let model = Model::running(&format!("{GATE}; read -p Code:")).await;
+    release(&model);
+    model.watch(TERMINAL, Watch::Alert).await;
+    model.call("terminal_screen", json!({ "terminal_id": TERMINAL })).await;
+    assert_eq!(waiting(&model).await.alert, None);
+    assert_eq!(model.notices(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_person_holds_the_alert_back_until_they_leave() {
+    let model = Model::running(&format!("{GATE}; read -p Code:")).await;
+    let seat = join(&model);
+    release(&model);
+    assert_eq!(waiting(&model).await.alert, None);
+    drop(seat);
+    assert!(model.watch(TERMINAL, Watch::Alert).await.alert.is_some());
+}
+
+#[tokio::test]
+async fn what_a_person_types_shows_only_if_it_is_echoed() {
+    let model = Model::running("read -sp Code: x; echo len=${#x}").await;
+    let seat = join(&model);
+    sees(&seat, "Code:").await;
+    seat.type_keys(b"271828\r").await.unwrap();
+    sees(&seat, "len=6").await;
+    while seat.output().await.is_some() {}
+
+    let ended = model.watch(TERMINAL, Watch::Ending).await;
+    assert_eq!(ended.facts.get::<WaitingForInput>(), None);
+    assert_eq!(model.output(TERMINAL).await, "len=6\n[status: completed, exit code: 0]");
+    assert!(model.terminals.join(ended.id).is_err());
+}
+
+#[tokio::test]
+async fn the_last_person_to_leave_gives_the_size_back() {
+    let model = Model::at_prompt().await;
+    let (first, second) = (join(&model), join(&model));
+    first.resize(24, 80).unwrap();
+    second.resize(30, 90).unwrap();
+    drop(first);
+    assert_has(&model.send("stty size").await, "30 90\n");
+    drop(second);
+    assert_has(&model.send("stty size").await, "40 160\n");
+}
