@@ -26,6 +26,13 @@ impl Extensions {
         self.0.push(Arc::new(value));
     }
 
+    /// Adds each of `others`, in place of any of its type.
+    pub fn extend(&mut self, others: &Self) {
+        let type_of = |value: &Arc<dyn Any + Send + Sync>| (**value).type_id();
+        self.0.retain(|ours| others.0.iter().all(|theirs| type_of(theirs) != type_of(ours)));
+        self.0.extend_from_slice(&others.0);
+    }
+
     /// The value of this type, if there is one.
     pub fn get<T: Any>(&self) -> Option<&T> {
         self.0.iter().find_map(|value| value.downcast_ref())

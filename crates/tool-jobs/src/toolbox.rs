@@ -132,10 +132,10 @@ impl Toolbox {
         self
     }
 
-    /// Gives these extensions to every [`call`](Self::call), which brings none of its own. So what
+    /// Gives these extensions to every call, in place of its own of the same types. So what
     /// binds an agent, such as a sandbox policy, also binds its subagents.
-    pub fn inherit(&mut self, extensions: Extensions) -> &mut Self {
-        self.extensions = extensions;
+    pub fn inherit(&mut self, extensions: &Extensions) -> &mut Self {
+        self.extensions.extend(extensions);
         self
     }
 
@@ -182,8 +182,7 @@ impl Toolbox {
     ///
     /// Cancel safe: a dropped call to a job tool has consumed no output and no notice.
     pub async fn call(&self, agent: &AgentId, name: &str, args: Json) -> Reply {
-        let options = CallOptions { extensions: self.extensions.clone(), ..CallOptions::default() };
-        self.call_with(agent, name, args, &options).await
+        self.call_with(agent, name, args, &CallOptions::default()).await
     }
 
     /// As [`call`](Self::call), for a client with limits of its own.
@@ -194,7 +193,9 @@ impl Toolbox {
         args: Json,
         options: &CallOptions,
     ) -> Reply {
-        let cx = Context::new(agent, self, options);
+        let mut options = options.clone();
+        options.extensions.extend(&self.extensions);
+        let cx = Context::new(agent, self, &options);
         self.ledger.catch_up().await;
         let subject = args["job_id"].as_str().and_then(|id| id.trim().parse().ok());
         match AssertUnwindSafe(self.dispatch(cx, name, args)).catch_unwind().await {

@@ -55,3 +55,24 @@ async fn an_error_stays_short_whatever_was_sent() {
         assert!(h.error(tool, args).await.len() <= 2000);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_list_of_ids_works_in_any_plain_spelling() {
+    let h = Harness::new().await;
+    for _ in 0..3 {
+        h.end_a_job().await;
+    }
+    let listed = async |ids| {
+        let text = h.text("job_list", json!({ "job_ids": ids })).await;
+        String::from_iter(text.lines().map(|row| &row[5..6]))
+    };
+    let texts = [r#"["bash-3","bash-1"]"#, "['bash-3', 'bash-1']", "bash-3, bash-1", "bash-3 bash-1"];
+    let lists = [json!(["bash-3", " bash-1", "bash-3"]), json!(["bash-3,bash-1", ""])];
+    for ids in texts.map(|text| json!(text)).into_iter().chain(lists) {
+        assert_eq!(listed(ids.clone()).await, "31", "{ids}");
+    }
+    assert_eq!(listed(json!("bash-2")).await, "2");
+    for none in [json!([]), json!(""), json!("[]"), json!(null)] {
+        assert_eq!(listed(none).await, "123");
+    }
+}

@@ -1,46 +1,20 @@
 //! A plugin's tool that runs a job in the foreground.
 
-use std::sync::Mutex;
-use std::time::Duration;
-
+use jobs::Outcome;
 use jobs::testing::ManualJob;
-use jobs::{BoxError, Outcome, Starter};
-use serde_json::json;
-use tool_jobs::{Context, Reply, Tool};
+use serde_json::{Value as Json, json};
 
-use crate::harness::{Harness, blocked, exit, exited, finish, quiesce, spec};
-
-const PATIENCE: Duration = Duration::from_secs(5);
-
-/// Runs its job in the foreground, and panics if it has none.
-struct Run(Mutex<Option<Starter>>);
-
-#[derive(serde::Deserialize, schemars::JsonSchema)]
-struct Args {}
-
-impl Tool for Run {
-    type Args = Args;
-
-    fn name(&self) -> &str {
-        "run"
-    }
-
-    fn description(&self) -> String {
-        "Runs a job.".into()
-    }
-
-    async fn call(&self, cx: Context<'_>, _: Args) -> Result<Reply, BoxError> {
-        let starter = self.0.lock().unwrap().take().unwrap();
-        Ok(cx.run_in_foreground(spec(500), starter, PATIENCE).await?)
-    }
-}
+use crate::harness::{Harness, ageless, blocked, exit, finish, quiesce, timed};
+use crate::plugin::Run;
 
 /// A call that is waiting for its job, and that job.
+async fn run_with(h: &Harness, args: Json) -> (impl Future<Output = String>, ManualJob) {
+    let (call, job) = h.launch(args);
+    (blocked(async { call.await.text }).await, job.await.unwrap())
+}
+
 async fn run(h: &Harness) -> (impl Future<Output = String>, ManualJob) {
-    let ((starter, job), mut tools) = (ManualJob::starter(), h.tools.clone());
-    tools.add(Run(Mutex::new(Some(starter))));
-    let call = blocked(async move { tools.call(&h.agent, "run", json!({})).await.text }).await;
-    (call, job.await.unwrap())
+    run_with(h, json!({ "timeout_ms": 5000 })).await
 }
 
 async fn at_the_limit() -> (Harness, ManualJob) {
@@ -50,13 +24,14 @@ async fn at_the_limit() -> (Harness, ManualJob) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_quick_job_answers_even_at_the_limit_and_leaves_no_trace() {
+async fn a_quick_job_answers_even_at_the_limit_and_is_kept_unlisted() {
     let (h, _occupant) = at_the_limit().await;
     let (call, job) = run(&h).await;
     job.append("out\n");
     exit(&job).await;
     assert_eq!(call.await, "out\n[status: completed, exit code: 0]");
-    assert_eq!(h.text("job_list", json!({})).await, "bash-1 [bash] running — make");
+    assert_eq!(ageless(&h.text("job_list", json!({})).await), "bash-1 [bash] running — make [_]");
+    assert!(h.output(job.id(), json!({ "from": 0 })).await.starts_with("out\n"));
     assert_eq!(h.told(), []);
 }
 
@@ -69,6 +44,7 @@ async fn an_abridged_answer_names_a_job_that_still_has_the_rest() {
     let answer = call.await;
     assert!(answer.contains("bash-1") && !answer.contains("needle"), "{answer}");
     assert!(h.output(job.id(), json!({ "grep": "needle" })).await.starts_with("2000: needle\n"));
+    assert!(h.text("job_list", json!({})).await.starts_with("bash-1 "));
     assert_eq!(h.told(), []);
 }
 
@@ -77,25 +53,51 @@ async fn a_slow_job_moves_to_the_background_and_its_output_so_far_counts_as_read
     let h = Harness::new().await;
     let (call, job) = run(&h).await;
     job.append("so far");
-    assert_eq!(call.await, "so far\nstarted background job bash-1");
+    assert_eq!(call.await, "so far\n[still running after 5s]\nstarted background job bash-1");
     job.append(", and the rest\n");
     assert_eq!([exit(&job).await], *h.told());
     assert_eq!(h.read(job.id()).await, ", and the rest\n[status: completed, exit code: 0]");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_slow_job_with_no_slot_is_stopped_and_the_answer_says_why() {
-    for (outcome, status) in [(Outcome::killed(), "killed"), (Outcome::failed("stuck"), "failed")] {
-        let (h, _occupant) = at_the_limit().await;
-        let (call, job) = run(&h).await;
-        tokio::time::sleep(PATIENCE).await;
+async fn a_slow_job_goes_on_with_no_slot_free() {
+    let (h, _occupant) = at_the_limit().await;
+    let (call, job) = run(&h).await;
+    assert_eq!(call.await, "[still running after 5s]\nstarted background job bash-2");
+    assert!(job.cancellations().is_empty());
+    assert_eq!([exit(&job).await], *h.told());
+}
+
+#[tokio::test(start_paused = true)]
+async fn until_answers_at_its_line_or_else_as_usual() {
+    for in_background in [false, true] {
+        let h = Harness::new().await;
+        let args = json!({ "until": "ready", "timeout_ms": 9000, "run_in_background": in_background });
+        let (call, server) = run_with(&h, args.clone()).await;
+        server.append("booting\n");
         let call = blocked(call).await;
-        assert_eq!(job.cancellations().len(), 1);
-        finish(&job, outcome).await;
-        assert!(h.inbox.is_idle(), "the answer is about to tell this ending");
-        let answer = call.await;
-        assert!(answer.contains(status) && answer.contains("limit of 1"), "{answer}");
-        assert_eq!(h.told(), []);
+        server.append("ready\n");
+        assert_eq!(timed(call).await, ("booting\nready\nstarted background job bash-1".into(), 0));
+
+        let (call, crash) = run_with(&h, args.clone()).await;
+        crash.append("no such file\n");
+        exit(&crash).await;
+        assert_eq!(call.await, "no such file\n[status: completed, exit code: 0]");
+
+        let (call, slow) = run_with(&h, args).await;
+        let answer = "[still running after 9s; pattern not seen]\nstarted background job bash-3";
+        assert_eq!(call.await, answer);
+        assert_eq!([exit(&server).await, exit(&slow).await], *h.told());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bad_pattern_is_refused_before_anything_runs() {
+    let h = Harness::new().await;
+    for argument in ["until", "notify_on"] {
+        let (call, job) = h.launch(json!({ argument: "(" }));
+        assert!(call.await.text.starts_with(&format!("{argument} is not a valid regex")));
+        assert!(job.await.is_err());
     }
 }
 
@@ -109,22 +111,22 @@ async fn a_dropped_call_stops_its_job_and_keeps_the_output() {
     assert_eq!(job.cancellations().len(), 1);
     finish(&job, Outcome::killed()).await;
     assert!(h.read(job.id()).await.starts_with("out\n[status: killed"));
+    assert!(h.text("job_list", json!({})).await.starts_with("bash-1 [bash] killed"));
 }
 
 #[tokio::test(start_paused = true)]
 async fn what_a_job_leaves_running_is_named_in_the_answer_and_announced() {
     let h = Harness::new().await;
-    let ((call, job), (starter, leftover)) = (run(&h).await, ManualJob::starter());
-    job.hand_over(exited(), spec(500), starter).unwrap();
+    let (call, job) = run(&h).await;
+    let leftover = h.hand_over(&job).await;
     assert!(call.await.ends_with("[status: completed, exit code: 0; still running as bash-2]"));
-    assert_eq!([exit(&leftover.await.unwrap()).await], *h.told());
+    assert_eq!([exit(&leftover).await], *h.told());
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_tool_that_panics_gives_an_error_and_the_rest_work_on() {
     let mut h = Harness::new().await;
-    h.tools.add(Run(Mutex::new(None)));
+    h.tools.add(Run::default());
     assert!(h.error("run", json!({})).await.contains("panicked"));
-    assert!(h.error("run", json!({ "x": 1 })).await.contains("takes none"));
     h.text("job_list", json!({})).await;
 }

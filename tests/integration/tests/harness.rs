@@ -4,10 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jobs::testing::ManualJob;
-use jobs::{AgentId, JobId, JobKind, JobOperator, JobRegistry, JobSpec, Outcome};
+use jobs::{AgentId, JobId, JobKind, JobOperator, JobRegistry, JobSpec, Outcome, Starter};
+use jobs_conformance::Link;
 use jobs_local::LocalRegistry;
 use serde_json::{Value as Json, json};
+use tokio::sync::oneshot::Receiver;
 use tool_jobs::{Inbox, Input, Reply, Toolbox};
+
+use crate::plugin::Run;
 
 pub(crate) const NO_LIMIT: usize = usize::MAX;
 
@@ -40,7 +44,8 @@ impl Harness {
         jobs: Arc<dyn JobRegistry>,
         tools: Json,
     ) -> Self {
-        let tools = Toolbox::attach(jobs.clone(), serde_json::from_value(tools).unwrap()).unwrap();
+        let jobs = if crate::IS_DISTANT { Arc::new(Link::yielding().to(jobs)) } else { jobs };
+        let tools = Toolbox::attach(jobs, serde_json::from_value(tools).unwrap()).unwrap();
         Self::register(operator, tools, AgentId::new("main")).await
     }
 
@@ -73,6 +78,31 @@ impl Harness {
     /// A job that has printed `output` and exited.
     pub(crate) async fn ran(&self, limit: usize, output: impl AsRef<[u8]>) -> JobId {
         exit(&self.printing(limit, output).await).await
+    }
+
+    /// Ends `job`, and returns what it leaves running.
+    pub(crate) async fn hand_over(&self, job: &ManualJob) -> ManualJob {
+        let (starter, successor) = ManualJob::starter();
+        job.hand_over(exited(), spec(NO_LIMIT), starter).unwrap();
+        successor.await.unwrap()
+    }
+
+    /// A call to a plugin's tool that passes `args` to `launch`, and the job once it has started.
+    pub(crate) fn launch(&self, args: Json) -> (impl Future<Output = Reply>, Receiver<ManualJob>) {
+        let (starter, job) = ManualJob::starter();
+        (self.launch_with(starter, args), job)
+    }
+
+    pub(crate) async fn launch_with(&self, starter: Starter, args: Json) -> Reply {
+        self.tools.clone().add(Run::new(starter)).call(&self.agent, "run", args).await
+    }
+
+    /// A job that was launched in the background with these further arguments.
+    pub(crate) async fn launched(&self, mut args: Json) -> ManualJob {
+        args["run_in_background"] = true.into();
+        let (call, job) = self.launch(args);
+        assert!(call.await.is_plain_start);
+        job.await.unwrap()
     }
 
     pub(crate) async fn end_a_job(&self) -> JobId {
@@ -165,6 +195,12 @@ pub(crate) async fn blocked<F: Future>(call: F) -> impl Future<Output = F::Outpu
 pub(crate) async fn timed<T>(call: impl Future<Output = T>) -> (T, u128) {
     let began = tokio::time::Instant::now();
     (call.await, began.elapsed().as_millis())
+}
+
+/// `text` with `_` for each age and running time, which follow the real clock.
+pub(crate) fn ageless(text: &str) -> String {
+    let age = regex::Regex::new(r"(?m)(\[|; |\] after |up )[0-9.]+s(\]$|\. |; cpu)").unwrap();
+    age.replace_all(text, "${1}_$2").into_owned()
 }
 
 /// Everything above the last line, and that line.

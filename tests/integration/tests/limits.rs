@@ -38,6 +38,10 @@ async fn every_result_and_notice_fits_and_keeps_what_matters() {
         job.append(&lines);
         job.update_progress(&wordy);
         read_in_every_way("[status: running").await;
+        job.alert(&*wordy);
+        let alert = fitting(h.inbox.next_step()[0].text().to_owned());
+        assert!(alert.contains(&format!("{id} ")) && !alert.contains("finished"), "{alert}");
+        fitting(h.error("job_output", json!({ "job_id": id, "grep": format!("({wordy}") })).await);
         let kill = || h.text("job_kill", json!({ "job_id": id, "reason": wordy }));
         assert_eq!(fitting(kill().await), format!("requested cancellation of job {id}"));
 

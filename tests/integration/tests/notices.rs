@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use jobs::testing::ManualJob;
 use jobs::{Agent, AgentId, Lane, Notice, Scope};
 use serde_json::json;
-use tool_jobs::{Config, Delivery, Inbox, Toolbox};
+use tool_jobs::{Config, Delivery, Inbox, Outlook, Toolbox};
 
-use crate::harness::{Harness, NO_LIMIT, blocked, exit, exited, quiesce, spec};
+use crate::harness::{Harness, NO_LIMIT, ageless, blocked, exit, exited, quiesce, spec};
 
 /// Lets jobs wake the agent until one cannot, and counts the wakes.
 async fn spend_wakes(h: &Harness) -> usize {
@@ -34,8 +34,8 @@ async fn an_idle_agent_is_woken_by_one_notice() {
     let turn = blocked(h.inbox.next_turn()).await;
     job.finish(exited());
     assert_eq!(
-        Vec::from_iter(turn.await.iter().map(|input| input.text())),
-        ["background job bash-1 (bash: make) finished [status: completed, exit code: 0]. \
+        Vec::from_iter(turn.await.iter().map(|input| ageless(input.text()))),
+        ["background job bash-1 (bash: make) finished [status: completed, exit code: 0] after _. \
           Read its output with job_output."]
     );
     assert!(!h.inbox.is_idle());
@@ -202,4 +202,34 @@ async fn an_ending_that_finds_no_mount_waits_for_one_that_serves_its_owner() {
     quiesce().await;
     assert_eq!(h.woken_by(), Some(vec![job.id()]));
     assert!(h.read(job.id()).await.starts_with("kept\n"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_woken_model_is_told_as_its_wakes_run_out() {
+    let h = Harness::new().await;
+    for _round in 0..2 {
+        for outlook in [Outlook::Any, Outlook::EndingsOnly, Outlook::Spent] {
+            h.end_a_job().await;
+            assert_eq!(h.inbox.next_turn().await[0].text().lines().nth(1), outlook.advice());
+            assert_eq!(h.inbox.outlook(h.tools.config()), outlook);
+        }
+        h.end_a_job().await;
+        h.inbox.send("go on");
+        assert!(h.inbox.next_turn().await.iter().all(|input| !input.text().contains('\n')));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_model_that_nothing_can_wake_is_not_told_to_end_its_turn() {
+    let h = Harness::with(json!({}), json!({ "completion_delivery": "quiet" })).await;
+    assert!(h.tools.prompt().ends_with(Outlook::Never.advice().unwrap()));
+    assert_eq!(h.inbox.outlook(h.tools.config()), Outlook::Never);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_spent_budget_can_be_carried_over() {
+    let (before, after) = (Harness::new().await, Harness::new().await);
+    before.end_a_job().await;
+    after.inbox.resume(before.inbox.wakes_spent());
+    assert_eq!((after.inbox.wakes_left(after.tools.config()), spend_wakes(&after).await), (2, 2));
 }

@@ -6,7 +6,7 @@ use expect_test::expect_file;
 use jobs::{AgentId, JobKind, JobSpec, Outcome};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Harness, NO_LIMIT, exit, finish, split_status};
+use crate::harness::{Harness, NO_LIMIT, ageless, exit, finish, split_status};
 
 /// Adds each call and its reply to `log`.
 async fn transcribe(log: &mut String, h: &Harness, calls: Json) {
@@ -14,7 +14,7 @@ async fn transcribe(log: &mut String, h: &Harness, calls: Json) {
         args.sort_all_objects();
         let reply = h.call(&tool, args.clone()).await;
         let mark = if reply.is_error() { "error: " } else { "" };
-        writeln!(log, "> {tool} {args}\n{mark}{}\n", reply.text).unwrap();
+        writeln!(log, "> {tool} {args}\n{mark}{}\n", ageless(&reply.text)).unwrap();
     }
 }
 
@@ -44,6 +44,7 @@ async fn results() {
         ["job_output", { "job_id": "bash-1" }],
         ["job_kill", { "job_id": "bash-1", "reason": "done with it" }],
         ["job_list", {}],
+        ["job_list", { "job_ids": ["bash-1"], "timeout_ms": 5000, "wait": true }],
         ["job_output", { "job_id": build, "until": "unit 100$" }],
         ["job_output", { "from": 3000, "job_id": build }],
         ["job_output", { "from": 9000, "job_id": build }],
@@ -72,6 +73,8 @@ async fn errors() {
         ["job_output", { "job_id": null }],
         ["job_output", { "id": "bash-1" }],
         ["job_list", { "all": true }],
+        ["job_list", { "job_ids": [["bash-1"]] }],
+        ["job_list", { "job_ids": ["bash-1", "bash-9"], "wait": true }],
         ["job_output", { "job_id": 1 }],
         ["job_output", { "job_id": ["bash-1"] }],
         ["job_output", { "job_id": "bash-1", "wait": "soon" }],

@@ -26,7 +26,7 @@ pub(crate) fn starter(
 ) -> Starter {
     let (parent, mut tools) = (cx.agent.clone(), cx.tools.clone());
     tools.add_prompt(PromptSection { name: "subagent".into(), order: 107, text: PROMPT.into() });
-    tools.inherit(cx.extensions().clone());
+    tools.inherit(cx.extensions());
     let max_idle = Duration::from_millis(config.subagent_idle_ms);
     // Quiet delivery spares a person's turns, and a child can only wait by being woken.
     let mut settings = tools.config().clone();
