@@ -63,6 +63,7 @@ async fn a_self_feeding_chain_stops_after_three_wakes_until_a_person_types() {
         }
         request = world.model.next().await;
         assert_eq!(request.mentions(&format!("background job bash-{job} (")), 1);
+        assert_eq!(request.mentions("your last wake"), usize::from(job >= 3));
         assert_eq!(request.mentions("go on"), usize::from(job >= 4));
         std::fs::remove_file(world.dir.path().join("released")).unwrap();
     }
@@ -171,4 +172,24 @@ async fn a_refusal_on_the_responses_api_is_no_answer() {
     world.model.next().await.respond(200, body);
     let answer = chat.answer().await;
     assert!(matches!(&answer, Err(TurnError::Refused(text)) if text == "I cannot"), "{answer:?}");
+}
+
+#[tokio::test]
+async fn a_watched_line_wakes_the_agent_and_its_read_shows_the_line() {
+    let mut world = World::new().await;
+    let (mut chat, request) = world.chat().await;
+    let mut server = world.build();
+    server["command"] = format!("echo ready; {}; sleep 60", server["command"].as_str().unwrap()).into();
+    (server["until"], server["notify_on"]) = ("ready".into(), "bu.lt".into());
+    request.call("bash", server);
+    world.model.expect("tool: ready\nstarted background job bash-1").await.say("it is up");
+    chat.answer().await.unwrap();
+
+    world.release();
+    let request = world.model.expect("needs attention: 1 unread line matches").await;
+    request.call("job_output", json!({ "job_id": "bash-1" }));
+    world.model.expect("tool: built\n").await.say("seen");
+    chat.answer().await.unwrap();
+    world.model.assert_no_request().await;
+    world.tools.jobs().dispose_owner(&world.id).await.unwrap();
 }

@@ -184,7 +184,7 @@ async fn a_child_that_idles_too_long_fails_with_its_last_answer_once_its_jobs_ar
 async fn a_child_that_spends_its_wake_budget_fails() {
     let (mut stage, mut turn) = Stage::delegated().await;
     let server = turn.start_job().await;
-    for _wake in 0..3 {
+    for _wake in 0..50 {
         turn.start_job().await.finish(Outcome::completed());
         turn.say("once more");
         turn = stage.turn().await;
@@ -200,15 +200,31 @@ async fn a_child_that_spends_its_wake_budget_fails() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn quiet_delivery_is_named_as_the_cause() {
+async fn a_child_is_woken_even_where_its_parent_is_not() {
     let mut config = Config::default();
     config.completion_delivery = Delivery::Quiet;
     let mut stage = Stage::with(config).await;
     stage.parent.delegate().await;
     let turn = stage.turn().await;
+    assert!(!turn.child.tools.prompt().contains("Nothing can wake you"));
     turn.start_job().await.finish(Outcome::completed());
     turn.say("waiting");
-    assert!(stage.parent.result().await.contains("failed, quiet delivery could not wake it"));
+    stage.turn().await.say("done");
+    settle_down().await;
+    assert!(stage.parent.inbox.try_next_turn().is_none());
+    assert_eq!(stage.parent.result().await, "done\n[status: completed]");
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_childs_command_left_running_ends_with_the_child() {
+    let (mut stage, turn) = Stage::delegated().await;
+    assert!(turn.child.id.is_transient(), "a session would keep its jobs");
+    let ((starter, daemon), spec) = (ManualJob::starter(), JobSpec::new(JobKind::BASH, "daemon"));
+    turn.start_job().await.hand_over(Outcome::completed(), spec, starter).unwrap();
+    turn.say("waiting");
+    stage.turn().await.say("done");
+    end_as_cancelled(&daemon.await.unwrap()).await;
+    assert_eq!(stage.parent.result().await, "done\n[status: completed]");
 }
 
 #[tokio::test(start_paused = true)]
@@ -273,7 +289,7 @@ async fn a_provider_that_panics_fails_only_once_the_jobs_are_gone() {
 #[tokio::test(start_paused = true)]
 async fn the_foreground_waits_up_to_the_cap_and_then_moves_to_the_background() {
     let (mut stage, start) = (Stage::with(Config::default()).await, Instant::now());
-    assert_eq!(stage.parent.ask("go").await.text, "started background job subagent-1");
+    assert_eq!(stage.parent.ask("go").await.text, "[still running after 10m]\nstarted background job subagent-1");
     assert_eq!(start.elapsed().as_secs(), 600);
     stage.turn().await.say("at last");
     assert!(stage.parent.notice().await.contains("subagent-1"));
