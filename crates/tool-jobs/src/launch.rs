@@ -8,7 +8,7 @@ use jobs::{AgentId, BoxError, JobId, JobRegistry, JobSpec, Result, Starter, Watc
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
-use crate::output::{self, Footer, Pattern, Read};
+use crate::output::{self, Footer, Match, Pattern, Read};
 use crate::watch::{DueAfterMs, NotifyOn};
 use crate::{Context, Reply, Value, text};
 
@@ -46,7 +46,7 @@ impl Launch {
 
     /// Unread lines that match this regex raise an alert. `"off"` is the same as none.
     pub fn notify_on(self, notify_on: Option<String>) -> Self {
-        Self { notify_on: notify_on.filter(|pattern| pattern != "off"), ..self }
+        Self { notify_on: notify_on.filter(|pattern| pattern != NotifyOn::OFF), ..self }
     }
 
     /// Whether a pattern waits for the job's lines, so that its producer must not buffer them.
@@ -75,8 +75,7 @@ impl Context<'_> {
         };
         let mut sets_watch = notify_on.is_some();
         if let Some(pattern) = notify_on {
-            Pattern::new("notify_on", &pattern).await?;
-            spec = spec.with_fact(&NotifyOn(pattern));
+            spec = spec.with_fact(&NotifyOn::new(pattern).await?);
         }
         let patience = self.timeout(timeout_ms);
         let reply = if !in_background {
@@ -119,8 +118,10 @@ impl Context<'_> {
     /// Answers with a background job's unread output and `started background job <id>`, or with its
     /// status if it has ended. Await nothing after it.
     pub async fn report_start(self, id: JobId) -> Result<Reply> {
-        let has_ended = self.jobs().get(self.caller(), id).await?.status.is_finished();
-        self.answer(id, !has_ended, "", None).await
+        if self.jobs().get(self.caller(), id).await?.status.is_finished() {
+            return self.show(id, Read::default()).await;
+        }
+        self.show_start(id, String::new(), &[]).await
     }
 
     async fn attend(
@@ -145,41 +146,27 @@ impl Context<'_> {
         patience: Duration,
     ) -> Result<Reply> {
         let (jobs, caller) = (self.jobs(), self.caller());
-        let (matched, unmet) = match until {
-            Some(pattern) => (
-                Box::pin(output::until(self, id, &pattern, patience)).await?.found,
-                "; pattern not seen",
-            ),
-            None => {
-                timeout(patience, jobs.watch(caller, id, Watch::Ending)).await.ok().transpose()?;
-                (None, "")
-            }
+        let (matched, unmet) = if let Some(pattern) = until {
+            let waited = Box::pin(output::until(self, id, &pattern, patience)).await?;
+            (waited.found, format!("; {}", waited.remark.trim_start_matches("timed out, ")))
+        } else {
+            timeout(patience, jobs.watch(caller, id, Watch::Ending)).await.ok().transpose()?;
+            (None, String::new())
         };
-        let goes_on =
-            !jobs.get(caller, id).await?.status.is_finished() && jobs.promote(caller, id).await?;
-        let note = format!("[still running after {}{unmet}]\n", text::duration(patience));
-        self.answer(
-            id,
-            goes_on,
-            if goes_on && matched.is_none() { &note } else { "" },
-            matched.as_ref(),
-        )
-        .await
+        let has_ended = jobs.get(caller, id).await?.status.is_finished();
+        if has_ended || !jobs.promote(caller, id).await? {
+            return self.show(id, Read { matches: matched.as_slice(), ..Read::default() }).await;
+        }
+        let lead = match matched {
+            Some(_) => String::new(),
+            None => format!("[still running after {}{unmet}]\n", text::duration(patience)),
+        };
+        self.show_start(id, lead, matched.as_slice()).await
     }
 
-    async fn answer(
-        self,
-        id: JobId,
-        goes_on: bool,
-        note: &str,
-        matched: Option<&output::Match>,
-    ) -> Result<Reply> {
-        let how = Read { matches: matched.map_or(&[], std::slice::from_ref), ..Read::default() };
-        if !goes_on {
-            return output::read(self, id, how).await;
-        }
-        let footer = Footer::Line(&format!("{note}{}", started(id)));
-        let reply = output::read(self, id, Read { footer, ..how }).await?;
+    async fn show_start(self, id: JobId, lead: String, matches: &[Match]) -> Result<Reply> {
+        let footer = Footer::Line(&(lead + &started(id)));
+        let reply = self.show(id, Read { footer, matches, ..Read::default() }).await?;
         Ok(Reply { value: Value::Started(id), ..reply })
     }
 }

@@ -39,6 +39,7 @@ mod prompt;
 mod render;
 mod reply;
 mod schema;
+mod show;
 pub mod text;
 mod tool;
 mod toolbox;

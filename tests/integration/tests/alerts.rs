@@ -85,7 +85,9 @@ async fn a_background_timeout_alerts_once_and_stops_nothing() {
     let _untimed = [h.launched(json!({ "timeout_ms": 0 })).await, h.launched(json!({})).await];
     let (turn, waited) = timed(h.inbox.next_turn()).await;
     assert!((3_500_000..=3_600_000).contains(&waited), "{waited}");
-    assert!(matches!(&*turn, [only] if only.text().contains("still running after its timeout of 1h")));
+    assert!(
+        matches!(&*turn, [only] if only.text().contains("still running after its timeout of 1h"))
+    );
     sleep(Duration::from_secs(86_400)).await;
     assert!(h.told().is_empty() && slow.cancellations().is_empty());
 }
@@ -95,7 +97,8 @@ fn server() -> Starter {
     Starter::new(|_| {
         Ok(Hooks::new(std::future::pending(), |_| Ok(())).vitals(|_| async {
             let mut vitals = Vitals::default();
-            (vitals.silent_ms, vitals.memory_bytes, vitals.ports) = (60_000, 5 << 20, vec![80, 443]);
+            (vitals.silent_ms, vitals.memory_bytes, vitals.ports) =
+                (60_000, 5 << 20, vec![80, 443]);
             Some(vitals)
         }))
     })

@@ -66,7 +66,8 @@ async fn a_list_of_ids_works_in_any_plain_spelling() {
         let text = h.text("job_list", json!({ "job_ids": ids })).await;
         String::from_iter(text.lines().map(|row| &row[5..6]))
     };
-    let texts = [r#"["bash-3","bash-1"]"#, "['bash-3', 'bash-1']", "bash-3, bash-1", "bash-3 bash-1"];
+    let texts =
+        [r#"["bash-3","bash-1"]"#, "['bash-3', 'bash-1']", "bash-3, bash-1", "bash-3 bash-1"];
     let lists = [json!(["bash-3", " bash-1", "bash-3"]), json!(["bash-3,bash-1", ""])];
     for ids in texts.map(|text| json!(text)).into_iter().chain(lists) {
         assert_eq!(listed(ids.clone()).await, "31", "{ids}");

@@ -18,5 +18,6 @@ mod reported;
 mod retention;
 mod schemas;
 mod texts;
+mod watches;
 
 const IS_DISTANT: bool = true;

@@ -39,7 +39,8 @@ async fn an_ending_and_its_output_are_told_once_wherever_a_call_is_dropped() {
 
 #[tokio::test(start_paused = true)]
 async fn an_alert_is_told_once_wherever_a_call_is_dropped() {
-    let calls = [("job_output", json!({ "job_id": "bash-1" })), ("job_list", json!({ "wait": true }))];
+    let calls =
+        [("job_output", json!({ "job_id": "bash-1" })), ("job_list", json!({ "wait": true }))];
     for (tool, args) in calls {
         for index in 0.. {
             let h = Harness::new().await;

@@ -72,7 +72,8 @@ async fn a_slow_job_goes_on_with_no_slot_free() {
 async fn until_answers_at_its_line_or_else_as_usual() {
     for in_background in [false, true] {
         let h = Harness::new().await;
-        let args = json!({ "until": "ready", "timeout_ms": 9000, "run_in_background": in_background });
+        let args =
+            json!({ "until": "ready", "timeout_ms": 9000, "run_in_background": in_background });
         let (call, server) = run_with(&h, args.clone()).await;
         server.append("booting\n");
         let call = blocked(call).await;

@@ -14,7 +14,9 @@ async fn shows_every_live_job_the_latest_fifty_others_and_a_count() {
         h.end_a_job().await;
     }
     let reply = h.call("job_list", json!({})).await;
-    let mut rows = Vec::from_iter((5..=54).map(|n| format!("bash-{n} [bash] completed — make [exit code: 0; _]")));
+    let mut rows = Vec::from_iter(
+        (5..=54).map(|n| format!("bash-{n} [bash] completed — make [exit code: 0; _]")),
+    );
     rows.push("bash-1 [bash] running — make [_]".into());
     rows.push("(3 earlier finished jobs not shown)".into());
     assert_eq!(ageless(&reply.text), rows.join("\n"));
@@ -65,7 +67,8 @@ async fn wait_shows_each_untold_ending_once_and_no_history() {
         finish(&h.start().await, Outcome::completed().with_detail(format!("code {code}"))).await;
     }
     let text = ageless(&wait().await);
-    let rows = (0..70).map(|code| format!("bash-{} [bash] completed — make [code {code}; _]", code + 2));
+    let rows =
+        (0..70).map(|code| format!("bash-{} [bash] completed — make [code {code}; _]", code + 2));
     assert_eq!(Vec::from_iter(text.lines()), Vec::from_iter(rows));
     assert_eq!(h.told(), []);
     assert_eq!(wait().await, "(no live jobs and no new endings)");

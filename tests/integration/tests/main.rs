@@ -20,5 +20,6 @@ mod reported;
 mod retention;
 mod schemas;
 mod texts;
+mod watches;
 
 const IS_DISTANT: bool = false;

@@ -6,8 +6,16 @@ use crate::harness::{Harness, NO_LIMIT};
 use crate::plugin::Run;
 
 /// What both OpenAI and Anthropic accept, of all that a derived schema can hold.
-const KEYWORDS: [&str; 8] =
-    ["type", "description", "properties", "required", "additionalProperties", "items", "enum", "anyOf"];
+const KEYWORDS: [&str; 8] = [
+    "type",
+    "description",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "enum",
+    "anyOf",
+];
 
 fn assert_strict(schema: &Json) {
     let schema = schema.as_object().unwrap();
@@ -47,7 +55,8 @@ async fn a_model_that_must_send_every_argument_can_still_leave_the_options_out()
             };
             (name.clone(), value)
         };
-        let args = Map::from_iter(tool.parameters["properties"].as_object().unwrap().iter().map(blank));
+        let args =
+            Map::from_iter(tool.parameters["properties"].as_object().unwrap().iter().map(blank));
         h.text(name, args.into()).await
     };
     assert_eq!(call("job_output").await, "out\n[status: running]");

@@ -1,11 +1,14 @@
 //! `job_output`
 
-use jobs::{BoxError, Watch};
+use std::time::Duration;
+
+use jobs::{BoxError, Facts, JobId, Watch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::timeout;
 
 use crate::output::{self, Footer, Pattern, Read};
+use crate::watch::NotifyOn;
 use crate::{Context, Effect, Reply, Tool};
 
 pub(crate) struct JobOutput;
@@ -13,16 +16,20 @@ pub(crate) struct JobOutput;
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
     job_id: String,
-    /// Block until the job ends.
+    /// Block until the job ends or alerts.
     #[serde(default)]
     wait: bool,
-    /// Longest wait. A timeout leaves the job running.
+    /// Longest wait. The job keeps running.
     timeout_ms: Option<u64>,
-    /// Regex. Wait, but also return once an unread line matches, such as a server's ready message.
+    /// Regex. Wait until an unread line matches, or the job ends.
     until: Option<String>,
+    /// Show only this many last lines, and skip the rest.
+    tail: Option<usize>,
+    /// Regex. From now on, alert you to unread lines that match. "off" stops it.
+    notify_on: Option<String>,
     /// Page forward from this byte offset, read or not.
     from: Option<u64>,
-    /// Regex. List the matching lines of all output, with their byte offsets.
+    /// Regex. List the matching lines of all output, with their offsets.
     grep: Option<String>,
 }
 
@@ -42,38 +49,83 @@ impl Tool for JobOutput {
 
     async fn call(&self, cx: Context<'_>, args: Args) -> Result<Reply, BoxError> {
         let (jobs, caller, id) = (cx.jobs(), cx.caller(), args.job_id.trim().parse()?);
-        let patience = cx.timeout(args.timeout_ms);
-        let is_browsing = args.from.is_some() || args.grep.is_some();
-        if let Some(pattern) = &args.until {
-            if is_browsing {
-                return Err(
-                    "until waits for unread output, so it cannot go with from or grep".into()
-                );
-            }
-            let _claim = jobs.claim(caller, id).await?;
-            let pattern = Pattern::new("until", pattern).await?;
-            // Boxed, here and below, to keep the future of a plain read small.
-            let waited = Box::pin(output::until(cx, id, &pattern, patience)).await?;
-            let (footer, matches) = (Footer::Status(Some(&waited.remark)), waited.found.as_slice());
-            return Ok(output::read(cx, id, Read { footer, matches, ..Read::default() }).await?);
+        let Args { wait, tail, from, .. } = args;
+        // A model that fills in every number sends this for "all".
+        let tail = tail.filter(|&lines| lines > 0);
+        let is_browsing = from.is_some() || args.grep.is_some();
+        if is_browsing && (args.until.is_some() || tail.is_some()) {
+            let name = if args.until.is_some() { "until" } else { "tail" };
+            return Err(
+                format!("{name} is for unread output, so it cannot go with from or grep").into()
+            );
         }
-
-        let from = args.from.unwrap_or(0);
-        let pattern = match &args.grep {
-            Some(pattern) => Some(Pattern::new("grep", pattern).await?),
-            None => None,
+        let (until, grep) =
+            (compile("until", args.until).await?, compile("grep", args.grep).await?);
+        let sets_watch = match args.notify_on {
+            Some(pattern) => Box::pin(set_watch(cx, id, pattern)).await?,
+            None => false,
         };
-        let _claim = if args.wait { Some(jobs.claim(caller, id).await?) } else { None };
-        if args.wait {
-            timeout(patience, jobs.watch(caller, id, Watch::Ending)).await.ok().transpose()?;
+
+        let patience = cx.timeout(args.timeout_ms);
+        let _claim =
+            if wait || until.is_some() { Some(jobs.claim(caller, id).await?) } else { None };
+        if wait && until.is_none() {
+            // Browsing withdraws no alert, so the same one would cut short every such wait.
+            let news =
+                jobs.watch(caller, id, if is_browsing { Watch::Ending } else { Watch::Alert });
+            timeout(patience, news).await.ok().transpose()?;
         }
-        if !is_browsing {
-            return Ok(output::read(cx, id, Read::default()).await?);
-        }
-        let job = jobs.get(caller, id).await?;
-        Ok(match pattern {
-            Some(pattern) => Box::pin(output::grep(cx, job, &pattern, from, patience)).await?,
-            None => Box::pin(output::page(cx, job, from)).await?,
-        })
+        let how = Read { tail, ..Read::default() };
+        // Boxed, to keep the future of a plain read small.
+        let reply = match until {
+            Some(pattern) => Box::pin(show_match(cx, id, &pattern, patience, how)).await?,
+            None if is_browsing => Box::pin(browse(cx, id, from, grep, args.timeout_ms)).await?,
+            None => cx.show(id, how).await?,
+        };
+        Ok(Reply { sets_watch, ..reply })
+    }
+}
+
+/// Returns whether the job now has a watch.
+async fn set_watch(cx: Context<'_>, id: JobId, pattern: String) -> Result<bool, BoxError> {
+    let is_on = pattern != NotifyOn::OFF;
+    let facts = match is_on {
+        true => Facts::of(&NotifyOn::new(pattern).await?),
+        false => Facts::default().without::<NotifyOn>(),
+    };
+    cx.jobs().set_facts(cx.caller(), id, facts).await?;
+    Ok(is_on)
+}
+
+async fn compile(argument: &str, pattern: Option<String>) -> Result<Option<Pattern>, String> {
+    match pattern {
+        Some(pattern) => Box::pin(Pattern::new(argument, &pattern)).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+async fn show_match(
+    cx: Context<'_>,
+    id: JobId,
+    pattern: &Pattern,
+    patience: Duration,
+    how: Read<'_>,
+) -> jobs::Result<Reply> {
+    let waited = output::until(cx, id, pattern, patience).await?;
+    let (footer, matches) = (Footer::Status(Some(&waited.remark)), waited.found.as_slice());
+    cx.show(id, Read { footer, matches, ..how }).await
+}
+
+async fn browse(
+    cx: Context<'_>,
+    id: JobId,
+    from: Option<u64>,
+    grep: Option<Pattern>,
+    timeout_ms: Option<u64>,
+) -> jobs::Result<Reply> {
+    let (job, from) = (cx.jobs().get(cx.caller(), id).await?, from.unwrap_or(0));
+    match grep {
+        Some(pattern) => output::grep(cx, job, &pattern, from, cx.timeout(timeout_ms)).await,
+        None => output::page(cx, job, from).await,
     }
 }

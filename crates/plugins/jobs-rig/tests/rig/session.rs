@@ -179,7 +179,8 @@ async fn a_watched_line_wakes_the_agent_and_its_read_shows_the_line() {
     let mut world = World::new().await;
     let (mut chat, request) = world.chat().await;
     let mut server = world.build();
-    server["command"] = format!("echo ready; {}; sleep 60", server["command"].as_str().unwrap()).into();
+    server["command"] =
+        format!("echo ready; {}; sleep 60", server["command"].as_str().unwrap()).into();
     (server["until"], server["notify_on"]) = ("ready".into(), "bu.lt".into());
     request.call("bash", server);
     world.model.expect("tool: ready\nstarted background job bash-1").await.say("it is up");

@@ -289,7 +289,10 @@ async fn a_provider_that_panics_fails_only_once_the_jobs_are_gone() {
 #[tokio::test(start_paused = true)]
 async fn the_foreground_waits_up_to_the_cap_and_then_moves_to_the_background() {
     let (mut stage, start) = (Stage::with(Config::default()).await, Instant::now());
-    assert_eq!(stage.parent.ask("go").await.text, "[still running after 10m]\nstarted background job subagent-1");
+    assert_eq!(
+        stage.parent.ask("go").await.text,
+        "[still running after 10m]\nstarted background job subagent-1"
+    );
     assert_eq!(start.elapsed().as_secs(), 600);
     stage.turn().await.say("at last");
     assert!(stage.parent.notice().await.contains("subagent-1"));
