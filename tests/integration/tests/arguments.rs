@@ -1,6 +1,7 @@
 //! Arguments as models send them.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
+use tool_jobs::CallError;
 
 use crate::harness::{Harness, NO_LIMIT, timed};
 
@@ -76,4 +77,39 @@ async fn a_list_of_ids_works_in_any_plain_spelling() {
     for none in [json!([]), json!(""), json!("[]"), json!(null)] {
         assert_eq!(listed(none).await, "123");
     }
+}
+
+#[test]
+fn mangled_arguments_get_an_answer_or_an_error_that_names_them() {
+    let samples: [&[u8]; 5] = [
+        br#"{"job_id":"bash-1","wait":"true","timeout_ms":5e3,"tail":"3","notify_on":"a|b"}"#,
+        br#"{"job_id":" bash-2","from":12.0,"grep":404,"until":""}"#,
+        br#"{"job_ids":["bash-1","bash-2"],"wait":true,"timeout_ms":null}"#,
+        br#"{"job_ids":"[\"bash-1\", 'bash-2']"}"#,
+        br#"{"job_id":"bash-1","reason":"\u001b[1m\n","wait":false}"#,
+    ];
+    let words =
+        ["null", "[]", "{}", "-", "-0.0", "e308", "18446744073709551616", "\\u0000", "\"\"", "日"];
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    jobs_fuzz::fuzz(3000, &samples, &words, |bytes| {
+        let Ok(args) = serde_json::from_slice::<Json>(bytes) else { return };
+        runtime.block_on(async {
+            let h = Harness::new().await;
+            let (_live, _ended) = (h.printing(300, "a\n404\n").await, h.ran(NO_LIMIT, "b").await);
+            for tool in ["job_output", "job_list", "job_kill"] {
+                let reply = h.call(tool, args.clone()).await;
+                assert!(reply.text.len() <= 2000, "{}", reply.text);
+                match reply.error {
+                    Some(CallError::Panicked(_)) => panic!("{tool} panicked"),
+                    // serde's messages begin so, and name no argument.
+                    Some(CallError::InvalidArguments(why)) => {
+                        assert!(!why.starts_with("invalid"), "{why}")
+                    }
+                    _ => {}
+                }
+            }
+            h.jobs.shutdown().await.unwrap();
+        });
+    });
 }

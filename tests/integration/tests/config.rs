@@ -18,6 +18,7 @@ fn the_defaults_are_the_documented_ones() {
     assert_eq!(json!(tool_jobs::Config::default()), tools);
     let backend = json!({
         "max_concurrent_jobs_per_owner": 10,
+        "max_live_jobs_per_owner": 256,
         "stop_deadline_ms": 30_000,
         "retain_bytes": 256 << 10,
         "spill_dir": null,

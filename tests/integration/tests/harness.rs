@@ -146,7 +146,11 @@ impl Harness {
     }
 }
 
-pub(crate) fn local(settings: Json) -> LocalRegistry {
+/// A backend that spills only if `settings` name a directory for it.
+pub(crate) fn local(mut settings: Json) -> LocalRegistry {
+    if settings["spill_dir"].is_null() {
+        settings["spill_bytes_total"] = 0.into();
+    }
     LocalRegistry::new(serde_json::from_value(settings).unwrap()).unwrap()
 }
 

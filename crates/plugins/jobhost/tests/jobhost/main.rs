@@ -17,3 +17,4 @@ mod temporal;
 mod terminals;
 mod top;
 mod wake;
+mod watches;
