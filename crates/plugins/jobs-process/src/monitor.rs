@@ -216,7 +216,7 @@ impl Monitor {
             let Some(usage) = usage else { continue };
             // Even a deadlocked runtime has timers, which take about this much.
             let is_idle = |before| usage.cpu.saturating_sub(before) <= span / 1000;
-            if cpu_before.is_some_and(is_idle) {
+            if !usage.is_running && cpu_before.is_some_and(is_idle) {
                 idle_looks += 1;
             } else {
                 (idle_looks, cpu_before) = (0, Some(usage.cpu));

@@ -24,17 +24,16 @@ const PWSH_SETUP: &str = "\
     }";
 
 /// Makes a script block of base64 text. The script is parsed alone first, so that the line added
-/// to it can neither complete it nor show in its errors. Without that line, a failure is code 0.
+/// to its last block can neither complete it nor show in its errors. Without that line, a failure is code 0.
 const PWSH_LOAD: &str = "\
     $text = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($args[0])); \
     $errors = $null; \
     $script = [Management.Automation.Language.Parser]::ParseInput($text, [ref]$null, [ref]$errors); \
     if ($errors) { [Console]::Error.WriteLine('ParserError: ' + $errors[0]); exit 1 }; \
     $check = \"`n`n\" + 'if (-not $?) { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }'; \
-    $end = $script.EndBlock; \
-    if (-not $end) { $text += \"`nend { $check }\" } \
-    elseif ($end.Unnamed) { $text += $check } \
-    else { $text = $text.Insert($end.Extent.EndOffset - 1, $check) }; \
+    $last = $script.EndBlock ?? $script.ProcessBlock ?? $script.BeginBlock; \
+    if ($last.Unnamed) { $text += $check } \
+    elseif ($last) { $text = $text.Insert($last.Extent.EndOffset - 1, $check) }; \
     [scriptblock]::Create($text)";
 
 #[derive(Clone, Debug)]
@@ -43,19 +42,26 @@ pub(crate) struct Dialect {
     pub(crate) kind: JobKind,
     /// What the tool's description calls the language.
     pub(crate) language: &'static str,
+    /// What a model might expect to last from one call to the next.
+    pub(crate) forgotten: &'static str,
     /// What runs a script.
     pub(crate) program: fn(&str) -> Program,
 }
 
 impl Dialect {
     pub(crate) fn bash() -> Self {
-        Self { kind: JobKind::BASH, language: "bash", program: Program::bash }
+        Self {
+            kind: JobKind::BASH,
+            language: "bash",
+            forgotten: "cd and export",
+            program: Program::bash,
+        }
     }
 
     pub(crate) fn pwsh() -> Option<Self> {
         which::which("pwsh").ok()?;
         let kind = JobKind::register("pwsh").ok()?;
-        Some(Self { kind, language: "PowerShell", program: pwsh })
+        Some(Self { kind, language: "PowerShell", forgotten: "cd and variables", program: pwsh })
     }
 }
 

@@ -6,14 +6,13 @@ use jobs::{AgentId, BoxError, JobSpec, Starter};
 use jobs_process::{Launcher, Program, Proposal};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tool_jobs::{Context, Reply, Tool, text};
+use tool_jobs::{Context, Launch, Reply, Tool, text};
 
 use crate::dialect::Dialect;
 use crate::unattended::unattended;
 
 const MAX_COMMAND_BYTES: usize = 1024 * 1024;
 const MAX_LABEL_BYTES: usize = 200;
-const FOREGROUND_MS: u64 = 30_000;
 const OUTPUT_LIMIT_BYTES: usize = 30_000;
 
 /// A tool that runs commands in one kind of shell.
@@ -33,14 +32,31 @@ pub struct Args {
     pub description: Option<String>,
     /// Directory to run in.
     pub workdir: Option<PathBuf>,
-    /// How long to wait before it moves to the background. Default 30000.
+    /// How long to wait. Default 30000. In the background: alert if it runs longer.
     pub timeout_ms: Option<u64>,
     /// Return a job id at once. Use it for servers and long work, instead of & or nohup.
     #[serde(default)]
     pub run_in_background: bool,
+    /// Regex: return at the first matching line, such as a server's "ready", and keep it running.
+    pub until: Option<String>,
+    /// Regex: alert whenever it prints matching lines.
+    pub notify_on: Option<String>,
 }
 
 impl Args {
+    /// Whether a pattern waits for the command's lines, so that it must not buffer them.
+    pub fn is_watched(&self) -> bool {
+        self.launch().is_watched()
+    }
+
+    fn launch(&self) -> Launch {
+        let launch = Launch::default().in_background(self.run_in_background);
+        launch
+            .timeout_ms(self.timeout_ms)
+            .until(self.until.clone())
+            .notify_on(self.notify_on.clone())
+    }
+
     fn script(&self) -> Result<&str, BoxError> {
         let script = &self.command;
         if script.trim().is_empty() {
@@ -97,13 +113,7 @@ impl Shell {
     ) -> Result<Reply, BoxError> {
         let label = label(args);
         let spec = JobSpec::new(self.dialect.kind, &*label).output_limit(OUTPUT_LIMIT_BYTES);
-        let starter = starter(label);
-        Ok(if args.run_in_background {
-            cx.run_in_background(spec, starter).await?
-        } else {
-            let patience = cx.timeout(args.timeout_ms.or(Some(FOREGROUND_MS)));
-            cx.run_in_foreground(spec, starter, patience).await?
-        })
+        cx.launch(spec, starter(label), args.launch()).await
     }
 
     fn proposal<'a>(&'a self, cx: Context<'a>, script: &'a str) -> Proposal<'a> {
@@ -113,7 +123,8 @@ impl Shell {
     fn program(&self, args: &Args) -> Result<Program, BoxError> {
         let script = args.script()?;
         let program = unattended((self.dialect.program)(script), script).label(label(args));
-        Ok(program.workdir(args.workdir.clone().unwrap_or_default()))
+        let workdir = args.workdir.clone().unwrap_or_default();
+        Ok(program.workdir(workdir).line_buffered(args.is_watched()))
     }
 }
 
@@ -136,11 +147,11 @@ impl Tool for Shell {
 
     fn description(&self) -> String {
         format!(
-            "Runs a {} command in a fresh shell, and returns its output and exit code. A command \
-             that outlasts timeout_ms goes on as a background job, and so do processes that it \
-             leaves running. There is no terminal and stdin is empty. Environment variables that \
-             look like credentials are withheld.",
-            self.dialect.language
+            "Runs a {} command, and returns its output and exit code. Each call is a fresh shell: \
+             {} do not last. A command that outlasts timeout_ms goes on as a background job, as do \
+             processes that it leaves running. Stdin is empty, and nothing can prompt. Variables \
+             that look like credentials are withheld.",
+            self.dialect.language, self.dialect.forgotten
         )
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct Usage {
     pub(crate) processes: Vec<Identity>,
     /// Includes those that have ended, so only a difference means anything.
     pub(crate) cpu: Duration,
+    /// Whether one of them has a CPU now, or waits for one.
+    pub(crate) is_running: bool,
     /// A page that several of them share counts for each.
     pub(crate) resident_bytes: u64,
 }

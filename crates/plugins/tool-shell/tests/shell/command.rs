@@ -4,7 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use jobs::{BoxError, async_trait};
-use jobs_process::{CommandHook, Proposal};
+use jobs_process::{CommandHook, Directory, Exit, Proposal};
 use serde_json::json;
 use tool_shell::Shell;
 
@@ -44,8 +44,7 @@ async fn the_label_is_the_description_and_the_command_on_one_short_line() {
     let host = Host::new().await;
     let command = format!("{WAIT}\n# {}", "é".repeat(200));
     host.run_with(&command, json!({ "description": "wait", "run_in_background": true })).await;
-    let row = host.list().await;
-    let label = row.strip_prefix("bash-1 [bash] running — ").unwrap();
+    let label = host.view("bash-1").await.label;
     assert!(label.starts_with(&format!("wait: {WAIT}")) && !label.contains('\n'), "{label}");
     assert!((190..=200).contains(&label.len()), "{label}");
 }
@@ -121,6 +120,7 @@ impl CommandHook for Hook {
     async fn review(&self, proposal: Proposal<'_>) -> Result<(), BoxError> {
         let Proposal { agent, tool, text, command, .. } = proposal;
         let command = command.unwrap();
+        command.failure_remark = Some("it was wrapped".into());
         match text {
             "touch forbidden" => return Err(format!("no {tool} for {}", agent.session()).into()),
             "missing" => command.wrap("no-such-sandbox", ["--"]),
@@ -171,22 +171,39 @@ async fn a_failed_spawn_fails_the_job_with_its_cause() {
 }
 
 #[tokio::test]
-async fn the_four_definitions_stay_under_4000_bytes() {
+async fn a_hook_can_explain_a_failure() {
+    let host = hooked().await;
+    assert_has(&host.run("false").await, &["exit code: 1; it was wrapped]"]);
+    assert_has(&host.run("true").await, &[SUCCESS]);
+}
+
+#[tokio::test]
+async fn a_job_has_its_directory_and_its_exit_as_facts() {
     let host = Host::new().await;
-    // In MCP's form, each with the longest annotations that there are.
-    let tools = Vec::from_iter(host.tools.definitions().map(|tool| {
-        json!({
-            "name": tool.name,
-            "description": tool.description,
-            "inputSchema": tool.parameters,
-            "annotations": {
-                "readOnlyHint": false,
-                "destructiveHint": false,
-                "idempotentHint": false,
-                "openWorldHint": false,
-            },
-        })
-    }));
-    let len = json!(tools).to_string().len();
-    assert!(tools.len() == 4 && len < 4000, "{} tools in {len} bytes", tools.len());
+    for (command, exit) in [("exit 3", Exit::Code(3)), ("kill -KILL $$", Exit::Signal(9))] {
+        let job = host.start(command).await;
+        host.finish(&job).await;
+        let facts = host.view(&job).await.facts;
+        assert_eq!(facts.get(), Some(exit));
+        assert_eq!(facts.get(), Some(Directory(host.dir.path().into())));
+    }
+}
+
+#[tokio::test]
+async fn the_definition_stays_under_1400_bytes() {
+    let host = Host::new().await;
+    let tool = host.tools.definitions().find(|tool| tool.name == "bash").unwrap();
+    // In MCP's form, with the longest annotations that there are.
+    let tool = json!({
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": tool.parameters,
+        "annotations": {
+            "readOnlyHint": false,
+            "destructiveHint": false,
+            "idempotentHint": false,
+            "openWorldHint": false,
+        },
+    });
+    assert!(tool.to_string().len() < 1400, "{} bytes: {tool}", tool.to_string().len());
 }

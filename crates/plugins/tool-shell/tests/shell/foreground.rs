@@ -23,7 +23,8 @@ async fn a_slow_command_moves_to_the_background_and_shows_each_line_once() {
     host.dir.release();
     assert_has(&host.notices().await, &[&job, SUCCESS]);
     // A busy machine may have printed nothing by the promotion.
-    let shown = first.replace(&format!("{PROMOTED}{job}"), "") + &host.finish(&job).await;
+    let early = first.split_once("[still running").unwrap().0;
+    let shown = early.replace("(no new output)\n", "") + &host.finish(&job).await;
     assert_eq!(shown, format!("early\nlate\n{SUCCESS}"));
 }
 
@@ -33,12 +34,11 @@ async fn a_command_runs_at_the_job_limit() {
 }
 
 #[tokio::test]
-async fn a_slow_command_is_stopped_at_the_job_limit_and_the_reply_says_why() {
+async fn a_slow_command_goes_on_at_the_job_limit() {
     let host = Host::full().await;
-    let text = host.run_with(&format!("{HOLD}; {WAIT}"), json!({ "timeout_ms": 100 })).await;
-    assert_has(&text, &["[status: killed", "could not move to the background", "job_kill"]);
-    assert!(!host.dir.is_held());
-    assert!(host.inbox.next_step().is_empty());
+    let text = host.run_with(WAIT, json!({ "timeout_ms": 100 })).await;
+    host.dir.release();
+    assert_has(&host.finish(&job_after(PROMOTED, &text)).await, &[SUCCESS]);
 }
 
 #[tokio::test]

@@ -15,7 +15,6 @@ async fn leftovers_go_on_as_a_job_that_owns_the_later_output() {
     assert_has(&host.list().await, &["bash-2 [bash] running — left running by bash-1: "]);
 
     host.dir.release();
-    assert_has(&host.notices().await, &["background job bash-2 ", "[status: completed"]);
     assert_eq!(host.finish("bash-2").await, "later\n[status: completed, its last process ended]");
 }
 
@@ -32,7 +31,7 @@ async fn a_foreground_command_hands_over_a_daemon_that_has_closed_its_output() {
 async fn the_label_of_a_follow_on_job_is_as_short_as_any_other() {
     let host = Host::new().await;
     host.run(&format!("sleep 60 & # {}", "x".repeat(200))).await;
-    assert_eq!(host.list().await.strip_prefix("bash-2 [bash] running — ").unwrap().len(), 200);
+    assert_eq!(host.view("bash-2").await.label.len(), 200);
 }
 
 #[tokio::test]
@@ -53,19 +52,10 @@ async fn leftovers_of_a_shell_that_crashed_are_kept_too() {
 }
 
 #[tokio::test]
-async fn a_follow_on_job_takes_over_the_last_slot() {
-    let host = Host::with(|setup| setup.registry.max_concurrent_jobs_per_owner = 1).await;
-    let job = host.start("sleep 60 &").await;
-    assert_has(&host.finish(&job).await, &[HANDED_OVER]);
-    assert_has(&host.refusal("true", json!({ "run_in_background": true })).await, &["job_kill"]);
-}
-
-#[tokio::test]
-async fn with_no_slot_to_take_the_leftovers_are_stopped_and_the_reply_says_so() {
+async fn leftovers_are_kept_at_the_job_limit() {
     let host = Host::full().await;
-    let text = host.run(&format!("{HOLD}; sleep 60 & echo started")).await;
-    assert_has(&text, &["started\n[status: completed, exit code: 0; ", "were stopped", "job_kill"]);
-    assert!(!host.dir.is_held());
+    assert_has(&host.run(&format!("{HOLD}; sleep 60 &")).await, &[HANDED_OVER]);
+    assert!(host.dir.is_held());
 }
 
 #[tokio::test]

@@ -40,6 +40,12 @@ async fn the_exit_code_is_that_of_the_last_statement() {
         ("no-such-command; exit 4", 4),
         ("$ErrorActionPreference = 'Stop'; Get-Item missing; exit 4", 1),
         ("end { 'a named block' }", 0),
+        ("begin { '日🦀' } end { sh -c 'exit 7' }", 7),
+        ("end { Get-Item missing # comment\n} begin { 1 }", 1),
+        ("begin { sh -c 'exit 7' } end { 'recovered' }", 0),
+        ("begin { 1 } process { sh -c 'exit 7' } # comment", 7),
+        ("begin { sh -c 'exit 7' }", 7),
+        ("begin { 1 } process { 2 }", 0),
     ];
     for (command, code) in cases {
         let text = host.run(command).await;

@@ -20,7 +20,11 @@ struct Supervised {
 
 impl Supervised {
     async fn start(host: &Host) -> Self {
-        let job = host.start(&format!("{HOLD}; echo $$ >pid; echo begun; {WAIT}")).await;
+        Self::after(host, "").await
+    }
+
+    async fn after(host: &Host, prelude: &str) -> Self {
+        let job = host.start(&format!("{HOLD}; {prelude}\necho $$ >pid; echo begun; {WAIT}")).await;
         // Output is read only once the supervisor has reported the start.
         host.output(&job, json!({ "until": "begun" })).await;
         let shell = host.dir.process("pid").await;
@@ -105,14 +109,27 @@ async fn a_killed_forker_costs_no_job() {
 }
 
 #[tokio::test]
-async fn with_both_helpers_killed_the_job_says_that_it_may_still_be_running() {
+async fn with_both_helpers_killed_the_host_kills_the_tree_and_no_other() {
     let host = Host::new().await;
-    let Supervised { job, shell, supervisor, forker } = Supervised::start(&host).await;
+    let neighbour = host.start(WAIT).await;
+    let hiding = "(setsid sleep 60 &); (env -i sleep 60 &); env -i setsid sleep 60 &";
+    let Supervised { job, supervisor, forker, .. } = Supervised::after(&host, hiding).await;
     forker.kill().await;
     supervisor.kill().await;
-    assert_has(&host.finish(&job).await, &["[status: failed", "may still be running"]);
-    shell.kill().await;
+    assert_has(&host.finish(&job).await, &["[status: failed, its supervision was lost"]);
+    assert!(!host.dir.is_held());
+    host.dir.release();
+    assert_has(&host.finish(&neighbour).await, &[SUCCESS]);
     assert_runs_a_command_once(&host).await;
+}
+
+#[tokio::test]
+async fn a_kill_works_with_the_forker_dead_and_the_supervisor_suspended() {
+    let host = Host::new().await;
+    let Supervised { job, supervisor, forker, .. } = Supervised::start(&host).await;
+    forker.kill().await;
+    supervisor.suspend().await;
+    assert_has(&host.kill(&job).await, &["[status: killed, signal: SIGTERM"]);
 }
 
 #[tokio::test]
@@ -197,6 +214,18 @@ async fn a_killed_host_leaves_no_orphan_no_helper_and_no_spill() {
     assert!(!dir.is_held());
     forker.ends().await;
     assert_eq!(fs::read_dir(dir.path().join("spill")).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn a_killed_host_leaves_nothing_with_the_forker_dead_and_the_supervisor_suspended() {
+    let command = format!("{HOLD}; echo $$ >pid; {WAIT}");
+    let Some((dir, host)) = other_host(&command, 50).await else { return };
+    let supervisor = dir.process("pid").await.helper_above();
+    supervisor.helper_above().kill().await;
+    supervisor.suspend().await;
+    host.kill().await;
+    supervisor.ends().await;
+    assert!(!dir.is_held());
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use jobs::Agent;
+use jobs_process::{Confinement, Launcher, Program};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -43,6 +44,32 @@ async fn term_reaches_descendants_however_they_hide() {
     for command in hidden {
         assert_has(&kill_with_descendant(&Host::new().await, &command).await, &["asked\n"]);
     }
+}
+
+#[tokio::test]
+async fn term_reaches_a_grandchild_where_pidfds_are_refused() {
+    if is_rerun() {
+        let host = Host::new().await;
+        // The shell outlasts TERM, so its child stays a grandchild of the supervisor.
+        let child = format!("trap 'echo asked; exit' TERM; echo >ready; {WAIT}");
+        let job = host.start(&format!("trap : TERM; ({child}); true")).await;
+        host.dir.line("ready").await;
+        return assert_has(&host.kill(&job).await, &["asked\n"]);
+    }
+    let (load, skip_unless, answer, pidfd_open) = (0x20, 0x15, 0x06, 434);
+    let (enosys, allow) = (0x0005_0026, 0x7fff_0000);
+    let launcher = Launcher::new(process_config());
+    let mut command = launcher.prepare_unreviewed(Program::bash(&rerun_line())).unwrap();
+    command.confinement.insert(Confinement::new("no pidfds")).filter = vec![
+        (load, 0, 0, 0),
+        (skip_unless, 0, 1, pidfd_open),
+        (answer, 0, 0, enosys),
+        (answer, 0, 0, allow),
+    ];
+    let (mut tree, mut capture) = launcher.spawn(command).await.unwrap();
+    let (mut output, stop) = (Vec::new(), Default::default());
+    capture.during(|bytes| output.extend_from_slice(bytes), tree.gone(&stop)).await.unwrap();
+    assert_has(&String::from_utf8_lossy(&output), &["ok. 1 passed"]);
 }
 
 #[tokio::test]
@@ -116,7 +143,7 @@ async fn a_kill_right_after_the_start_leaves_nothing() {
 }
 
 #[tokio::test]
-async fn a_kill_that_crosses_the_ending_spares_the_next_command() {
+async fn a_kill_that_comes_after_the_ending_changes_nothing_and_spares_the_next_command() {
     let host = Host::new().await;
     let job = host.start(&format!("echo $$ >pid; {WAIT}")).await;
     let shell = host.dir.process("pid").await;
@@ -125,7 +152,7 @@ async fn a_kill_that_crosses_the_ending_spares_the_next_command() {
     while shell.is_alive() {
         std::thread::sleep(Duration::from_millis(1));
     }
-    host.kill(&job).await;
+    assert!(host.kill(&job).await.ends_with(SUCCESS));
     assert_eq!(host.run("sleep 0.1; echo fine").await, format!("fine\n{SUCCESS}"));
 }
 

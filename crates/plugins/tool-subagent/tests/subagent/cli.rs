@@ -1,7 +1,6 @@
 //! Real processes as agents.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use jobs::{BoxError, async_trait};
@@ -11,7 +10,7 @@ use tool_subagent::{Cli, Config};
 use super::*;
 
 fn bash(script: &str) -> Cli {
-    Cli::new(Launcher::new(Default::default()), "bash", ["-c", script])
+    Cli::new(Launcher::new(jobs_test_support::process_config()), "bash", ["-c", script])
 }
 
 async fn ask(agent: Cli, prompt: &str) -> Reply {
@@ -28,8 +27,7 @@ fn daemonize(file: &Path) -> String {
 }
 
 fn is_alive(pid_file: &Path) -> bool {
-    let probe = format!("kill -0 $(<{pid_file:?})");
-    Command::new("bash").args(["-c", &probe]).stderr(Stdio::null()).status().unwrap().success()
+    jobs_test_support::is_alive(std::fs::read_to_string(pid_file).unwrap().trim())
 }
 
 #[tokio::test]

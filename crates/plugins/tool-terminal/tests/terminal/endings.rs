@@ -1,21 +1,17 @@
 //! Interrupts, exits and clean-up.
 
 use std::io::IsTerminal;
-use std::path::Path;
 
 use jobs::{Agent, Watch};
-use jobs_process::{Config, Launcher};
+use jobs_process::Launcher;
+use jobs_test_support::{is_alive, process_config};
 
 use crate::support::{Model, TERMINAL, assert_has, eventually};
 
 const SLEEPER: &str = "bash -c 'echo $$ > pid; exec sleep 60'";
 
-fn is_alive(pid: &str) -> bool {
-    Path::new("/proc").join(pid).exists()
-}
-
 async fn impatient() -> Model {
-    let mut config = Config::default();
+    let mut config = process_config();
     config.kill_grace_ms = 100;
     let model = Model::with_launcher(Launcher::new(config)).await;
     model.open("").await;

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use jobs::{Agent, AgentId, Guard, JobView, Watch};
-use jobs_process::{Config, Launcher};
+use jobs_process::Launcher;
+pub(crate) use jobs_test_support::found as eventually;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tool_jobs::{Inbox, Input, Toolbox};
@@ -25,7 +25,7 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) async fn new() -> Self {
-        Self::with_launcher(Launcher::new(Config::default())).await
+        Self::with_launcher(Launcher::new(jobs_test_support::process_config())).await
     }
 
     pub(crate) async fn with_launcher(launcher: Launcher) -> Self {
@@ -65,9 +65,7 @@ impl Model {
 
     /// Waits for a program to write a line to a file.
     pub(crate) async fn line_in(&self, name: &str) -> String {
-        let line =
-            || Some(std::fs::read_to_string(self.path(name)).ok()?.strip_suffix('\n')?.into());
-        eventually(line).await
+        jobs_test_support::line_in(&self.path(name)).await
     }
 
     async fn attempt(&self, tool: &str, args: Value, is_refused: bool) -> String {
@@ -131,21 +129,10 @@ impl Model {
 }
 
 pub(crate) fn started(reply: &str) -> String {
-    reply.rsplit_once("started background job ").expect(reply).1.to_owned()
-}
-
-/// For what happens outside the registry, where there is no event to wait on.
-pub(crate) async fn eventually<T>(check: impl Fn() -> Option<T>) -> T {
-    for _ in 0..3000 {
-        if let Some(found) = check() {
-            return found;
-        }
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    panic!("it did not happen in 30 s");
+    jobs_test_support::job_after("started background job ", reply)
 }
 
 #[track_caller]
 pub(crate) fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in {text:?}");
+    jobs_test_support::assert_has(text, &[part]);
 }

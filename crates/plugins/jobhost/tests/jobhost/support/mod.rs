@@ -7,16 +7,13 @@ mod terminal;
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
+pub(crate) use jobs_test_support::{PATIENCE, found_blocking as eventually};
 use tempfile::TempDir;
 
 pub(crate) use self::client::Client;
 pub(crate) use self::process::{Finished, Process};
 pub(crate) use self::terminal::Terminal;
-
-/// How long anything may take on a loaded machine before a test gives up.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A command that waits for [`Scratch::open_gate`], or for a minute.
 pub(crate) const GATE: &str = "until [[ -e gate ]] || ((SECONDS > 60)); do sleep 0.02; done";
@@ -79,25 +76,9 @@ impl Scratch {
     }
 }
 
-/// Polls for something that another process brings about.
-#[track_caller]
-pub(crate) fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        if let Some(found) = probe() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
 #[track_caller]
 pub(crate) fn await_gone(pid: u32) {
-    let is_live = |stat: String| !stat.contains(") Z ");
-    eventually("a process to end", || {
-        (!fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(is_live)).then_some(())
-    });
+    eventually("a process to end", || (!jobs_test_support::is_alive(pid)).then_some(()));
 }
 
 /// Nothing that makes [`HOSTILE`] so has come through.

@@ -13,6 +13,7 @@ use crate::system::vocabulary::{Identity, Roots};
 pub(super) struct Stat {
     pub(super) identity: Identity,
     pub(super) is_zombie: bool,
+    pub(super) is_running: bool,
     parent: i32,
     pub(super) session: i32,
     pub(super) own_ticks: u64,
@@ -33,6 +34,7 @@ impl Stat {
         Some(Self {
             identity: Identity { pid, started: field(22)? },
             is_zombie: *fields.first()? == "Z",
+            is_running: *fields.first()? == "R",
             parent: field(4)?.try_into().ok()?,
             session: field(6)?.try_into().ok()?,
             own_ticks: field(14)? + field(15)?,

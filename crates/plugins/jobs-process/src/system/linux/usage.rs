@@ -12,6 +12,7 @@ pub(crate) fn usage_below(supervisor: Identity) -> Option<Usage> {
     let (mut usage, mut ticks) = (Usage::default(), supervisor.stat()?.reaped_ticks);
     for stat in supervisor.stats_below() {
         ticks += stat.own_ticks + stat.reaped_ticks;
+        usage.is_running |= stat.is_running;
         usage.resident_bytes += stat.resident_pages * page_size() as u64;
         usage.processes.extend((!stat.is_zombie).then_some(stat.identity));
     }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use jobs::{Agent, AgentId, Guard, JobRegistry};
+use jobs::{Agent, AgentId, Guard, JobRegistry, JobView};
 use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
+pub(crate) use jobs_test_support::*;
 use serde_json::{Value, json};
 use tool_jobs::{Inbox, Reply, Toolbox};
 use tool_shell::Shell;
 
-use super::{PATIENCE, Scratch};
+pub(crate) const SUCCESS: &str = "[status: completed, exit code: 0]";
 
 pub(crate) struct Setup {
     pub(crate) registry: jobs_local::Config,
@@ -46,8 +47,9 @@ impl Host {
 
     pub(crate) async fn with(change: impl FnOnce(&mut Setup)) -> Self {
         let dir = Scratch::new();
-        let (registry, process) = Default::default();
-        let mut setup = Setup { registry, process, shell: Shell::bash };
+        // A rerun is given the variables that it is about.
+        let process = if is_rerun() { Default::default() } else { process_config() };
+        let mut setup = Setup { registry: Default::default(), process, shell: Shell::bash };
         setup.registry.spill_dir = Some(dir.path().into());
         // So that a busy machine never turns a TERM into a KILL.
         setup.process.kill_grace_ms = 20_000;
@@ -113,6 +115,10 @@ impl Host {
         self.finish(job).await
     }
 
+    pub(crate) async fn view(&self, job: &str) -> JobView {
+        self.tools.jobs().get(self.inbox.id().caller(), job.parse().unwrap()).await.unwrap()
+    }
+
     pub(crate) async fn list(&self) -> String {
         self.call("job_list", json!({})).await
     }
@@ -127,11 +133,4 @@ impl Host {
 fn accepted(reply: Reply) -> String {
     assert!(!reply.is_error(), "refused: {}", reply.text);
     reply.text
-}
-
-/// The job id that follows `words`.
-#[track_caller]
-pub(crate) fn job_after(words: &str, text: &str) -> String {
-    let Some((_, rest)) = text.split_once(words) else { panic!("no {words:?} in {text:?}") };
-    rest.chars().take_while(|&c| c.is_ascii_alphanumeric() || c == '-').collect()
 }

@@ -177,3 +177,6 @@ impl Spool {
             .is_ok()
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests;

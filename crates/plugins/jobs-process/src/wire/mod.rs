@@ -158,3 +158,6 @@ pub(crate) fn receive<T: DeserializeOwned>(
     socket.read_exact(&mut payload)?;
     Ok((postcard::from_bytes(&payload).map_err(io::Error::other)?, fds))
 }
+
+#[cfg(test)]
+mod tests;

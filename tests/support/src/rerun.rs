@@ -5,19 +5,20 @@ use std::{env, thread};
 
 const MARKER: &str = "SHELL_TEST_RERUN";
 
-pub(crate) fn is_rerun() -> bool {
+/// Whether this process is the one that [`rerun_line`] starts.
+pub fn is_rerun() -> bool {
     env::var_os(MARKER).is_some()
 }
 
 /// A bash command that runs the current test, in which [`is_rerun`] is then true.
-pub(crate) fn rerun_line() -> String {
+pub fn rerun_line() -> String {
     let executable = env::current_exe().unwrap().display().to_string().replace('\'', r"'\''");
     let test = thread::current().name().unwrap().to_owned();
     format!("env {MARKER}=1 '{executable}' --include-ignored --exact {test}")
 }
 
 /// Reruns the test after `prefix`, a start of a bash command. It returns false in the rerun.
-pub(crate) fn passed_in_own_process(prefix: &str) -> bool {
+pub fn passed_in_own_process(prefix: &str) -> bool {
     if is_rerun() {
         return false;
     }
