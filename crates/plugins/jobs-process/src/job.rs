@@ -130,7 +130,7 @@ impl Reclaimer for ProcessReclaimer {
                 Ticket::from_text(&found.ticket)?;
             let may_stall = !found.is_visit && found.job.facts.get::<Stalled>().is_none();
             let terms = Terms {
-                workdir: found.job.facts.get().map(|Directory(dir)| dir),
+                workdir: None,
                 mask: Mask::of(std::env::vars_os()),
                 stall_after_ms: if may_stall { stall_after_ms } else { 0 },
                 failure_remark,
@@ -174,9 +174,7 @@ impl Running {
         // Sent only after the hand-over, because a refusal leaves the processes to this job.
         let (bequest, inheritance) = oneshot::channel::<Self>();
         let ticket = Ticket { leftovers_at: Some(feed.offset()), ..Ticket::default() };
-        let directory = tree.terms.workdir.as_deref().map(Directory::of);
         let heir = monitor.equip(Starter::new(move |job| {
-            directory.inspect(|directory| job.set_fact(directory));
             job.persist(RECLAIMER, &ticket.to_text()?)?;
             Starter::task(async |job, cancel| inheritance.await?.run_leftovers(job, cancel).await)
                 .run(job)
