@@ -11,8 +11,7 @@ use crate::{Event, Exit, Program};
 async fn abandon(script: &str) -> (TempDir, Home) {
     let dir = TempDir::new().unwrap();
     make_fifo(&dir.path().join("gate")).unwrap();
-    let max_unclaimed = Duration::from_secs(60);
-    let home = Home { dir: dir.path().into(), max_output_bytes: 1 << 20, max_unclaimed };
+    let home = Home::new(dir.path().into(), 1 << 20, Duration::from_secs(60));
     let launcher = Launcher::new(Default::default());
     let program = Program::bash(&format!("exec 3<>gate; {script}")).workdir(dir.path());
     let command = launcher.prepare_unreviewed(program.line_buffered(true)).unwrap();

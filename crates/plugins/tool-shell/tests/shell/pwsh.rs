@@ -84,7 +84,7 @@ async fn streams_keep_their_order_and_progress_is_silent() {
 #[tokio::test]
 #[ignore = "needs PowerShell"]
 async fn a_native_command_writes_straight_to_the_output() {
-    assert_prints(r"printf '10%%\r99%%\n'", "99%").await;
+    assert_prints(r"printf '10%%\r50%%\r99%%\n'", "99%").await;
 }
 
 #[tokio::test]
