@@ -10,6 +10,7 @@ import anyio
 import pytest
 from mcp import ClientSession, StdioServerParameters, stdio_client
 from model import Model
+
 from test_sdk import Host
 
 HERE = Path(__file__).parent
