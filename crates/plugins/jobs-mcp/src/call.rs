@@ -74,6 +74,9 @@ pub(crate) async fn run(
         texts[0] = format!("A cancelled call to {tool} had already returned:\n{}", texts[0]);
         seat.keep(texts);
     });
+    if has_tasks {
+        tasks.hold(&reply.value).await;
+    }
     Ok(Answer { result, cargo: Some(cargo) })
 }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use jobs::{Agent, JobId, JobRegistry, JobView, Notice, NoticeKind, Seen, Status};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 use tool_jobs::{Inbox, Reply, text};
 
@@ -20,6 +21,10 @@ use crate::rpc::Error;
 const POLL_INTERVAL_MS: u64 = 1000;
 /// A client that has not fetched a task's ending by now is not polling it.
 const POLL_PATIENCE: Duration = Duration::from_secs(10);
+/// The longest that a reply waits for the client's next poll.
+const HOLD_LIMIT: Duration = Duration::from_millis(POLL_INTERVAL_MS * 3 / 2);
+/// For the client to pass on the ending that it has fetched.
+const HOLD_MARGIN: Duration = Duration::from_millis(100);
 const MAX_ENDED: usize = 1000;
 
 pub(crate) struct Tasks {
@@ -27,6 +32,7 @@ pub(crate) struct Tasks {
     /// For the notices that no task carries.
     inbox: Arc<Inbox>,
     table: Mutex<Table>,
+    fetched: Notify,
 }
 
 #[derive(Default)]
@@ -42,6 +48,7 @@ struct Open {
     /// one ends the task.
     is_watched: bool,
     is_cancelled: bool,
+    has_held_a_reply: bool,
     notice: Option<(Instant, Notice)>,
 }
 
@@ -82,7 +89,7 @@ impl Table {
 
 impl Tasks {
     pub(crate) fn new(jobs: Arc<dyn JobRegistry>, inbox: Arc<Inbox>) -> Self {
-        Self { jobs, inbox, table: Mutex::default() }
+        Self { jobs, inbox, table: Mutex::default(), fetched: Notify::new() }
     }
 
     /// Returns the answer to the call that started `job`.
@@ -132,6 +139,39 @@ impl Tasks {
         overdue.into_iter().for_each(|job| self.give_up(job));
     }
 
+    /// Waits for the client to fetch the endings that `reply` shows. Every task must end, and one
+    /// that ends after the model's turn would wake it for what it knows.
+    pub(crate) async fn hold(&self, reply: &tool_jobs::Value) {
+        let shown = match reply {
+            tool_jobs::Value::Output { job, .. } | tool_jobs::Value::Kill { job, .. } => {
+                std::slice::from_ref(job)
+            }
+            tool_jobs::Value::List { jobs, .. } => jobs,
+            _ => return,
+        };
+        let mut ending = Vec::from_iter(shown.iter().filter(|job| job.status != Status::Running));
+        ending.retain(|job| {
+            let mut table = self.table.lock();
+            let open = table.open.get_mut(&job.id);
+            open.is_some_and(|open| !std::mem::replace(&mut open.has_held_a_reply, true))
+        });
+        if ending.is_empty() {
+            return;
+        }
+        let all_fetched = async {
+            loop {
+                let fetched = self.fetched.notified();
+                if ending.iter().all(|job| !self.table.lock().open.contains_key(&job.id)) {
+                    break;
+                }
+                fetched.await;
+            }
+        };
+        if tokio::time::timeout(HOLD_LIMIT, all_fetched).await.is_ok() {
+            tokio::time::sleep(HOLD_MARGIN).await;
+        }
+    }
+
     pub(crate) async fn job(&self, id: JobId) -> Result<JobView, Error> {
         self.jobs.get(self.inbox.id().caller(), id).await.map_err(refusal)
     }
@@ -142,6 +182,7 @@ impl Tasks {
         }
         let job = self.job(id).await?;
         let task = self.table.lock().state_of(&job);
+        self.fetched.notify_waiters();
         if job.status.is_finished() {
             self.jobs.acknowledge(self.inbox.id().caller(), id, Seen::ENDING).await.ok();
         }

@@ -112,3 +112,17 @@ async fn the_notice_of_a_task_that_nobody_polls_rides_after_all() {
     pass(Duration::from_secs(10)).await;
     assert_eq!(rig.told().await, ["bash-1"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_that_shows_an_ending_lets_the_task_end_first_but_does_not_depend_on_it() {
+    let mut rig = with_tasks(Rig::new().await);
+    for job in ["bash-1", "bash-2"] {
+        start(&mut rig, json!({})).await;
+        rig.end(job).await;
+    }
+    let read = rig.begin("job_output", json!({ "job_id": "bash-1" })).await;
+    pass(Duration::from_millis(900)).await;
+    let poll = rig.send("tasks/get", json!({ "taskId": "bash-1" })).await;
+    assert_eq!([rig.next().await["id"].take(), rig.next().await["id"].take()], [poll, read]);
+    assert!(rig.read("bash-2").await.contains("completed"));
+}
