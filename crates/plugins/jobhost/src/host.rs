@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use jobs::{JobOperator, JobRegistry, SessionId};
+use jobs::{JobOperator, SessionId};
 use jobs_control::{Control, HostInfo};
 use jobs_local::LocalRegistry;
 use jobs_process::Launcher;
@@ -23,8 +23,7 @@ pub(crate) struct Host {
     pub(crate) session: SessionId,
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) control: Option<Control>,
-    /// The backend of a named session.
-    durable: Option<Arc<LocalRegistry>>,
+    jobs: Arc<LocalRegistry>,
 }
 
 impl Host {
@@ -40,20 +39,14 @@ impl Host {
         let launcher = launcher(&settings, confiner);
 
         let named = name.as_ref().map(|name| (name, Session::named(&state_dir, name)));
-        let (jobs, operator, durable): (Arc<dyn JobRegistry>, _, _) = match &named {
-            Some((name, session)) => {
-                let backend = Arc::new(session.open(name, &mut settings, temporal).await?);
-                (backend.clone(), backend.operator(), Some(backend))
-            }
-            None => {
-                let backend = LocalRegistry::new(settings.registry)?;
-                let operator = backend.operator();
-                (Arc::new(backend), operator, None)
-            }
-        };
+        let jobs = Arc::new(match &named {
+            Some((name, session)) => session.open(name, &mut settings, temporal).await?,
+            None => LocalRegistry::new(settings.registry.clone())?,
+        });
+        let operator = jobs.operator();
         logging::log_jobs(&*jobs);
 
-        let mut tools = Toolbox::attach(Arc::clone(&jobs), settings.tools)?;
+        let mut tools = Toolbox::attach(jobs.clone(), settings.tools)?;
         for shell in shells(&launcher) {
             match &remote {
                 Some(remote) => remote.add_shell(&mut tools, shell),
@@ -79,16 +72,12 @@ impl Host {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, session, operator, control, durable })
+        Ok(Self { tools, session, operator, control, jobs })
     }
 
     /// Returns once no job is left, except those that a named session keeps.
-    pub(crate) async fn shut_down(&self) -> Result<()> {
-        match &self.durable {
-            Some(backend) => backend.detach().await,
-            None => self.tools.jobs().shutdown().await?,
-        }
-        Ok(())
+    pub(crate) async fn shut_down(&self) {
+        self.jobs.detach().await;
     }
 }
 

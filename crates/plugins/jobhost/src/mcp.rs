@@ -30,16 +30,15 @@ pub(crate) async fn serve(
     }
     let server = if is_named { builder.one_owner() } else { builder }.start().await?;
 
-    let wind_down = async { drop(host.shut_down().await) };
     let served = tokio::select! {
         biased;
         never = show(&server, host.control.as_ref()) => never,
-        served = server.serve(Transport::stdio(), wind_down) => served,
+        served = server.serve(Transport::stdio(), host.shut_down()) => served,
         _signal = termination => Ok(()),
         // A reply would count its output and notices as told, with nobody there to read it.
         () = stdout::closed() => Ok(()),
     };
-    host.shut_down().await?;
+    host.shut_down().await;
     served?;
     Ok(ExitCode::SUCCESS)
 }

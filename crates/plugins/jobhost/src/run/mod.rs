@@ -40,7 +40,7 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
     if let Some(control) = &host.control {
         control.linger().await;
     }
-    host.shut_down().await?;
+    host.shut_down().await;
     match result {
         Err(error) if stdout::is_closed(&error) => Ok(ExitCode::from(128 + SIGPIPE)),
         result => result,
