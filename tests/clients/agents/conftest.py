@@ -1,4 +1,4 @@
-"""The `agent` fixture. A test that is for one client only asks for `claude` or `codex`."""
+"""The `agent` fixture. A test that is for one client only asks for `claude`, `codex` or `opencode`."""
 
 import contextlib
 import os
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from drivers import Agent, Claude, Codex
+from drivers import Agent, Claude, Codex, OpenCode
 from model import Model
 
 
@@ -40,3 +40,8 @@ def claude() -> Iterator[Agent]:
 @pytest.fixture
 def codex() -> Iterator[Agent]:
     yield from in_scratch_home(Codex)
+
+
+@pytest.fixture
+def opencode() -> Iterator[Agent]:
+    yield from in_scratch_home(OpenCode)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -91,7 +92,7 @@ class Claude(Agent):
 
     def configure(self) -> None:
         self.env["ANTHROPIC_BASE_URL"] = self.model.url
-        settings = {"apiKeyHelper": "echo dummy", "permissions": {"allow": ["mcp__jobs"]}}
+        settings = {"apiKeyHelper": "echo dummy", "permissions": {"allow": ["mcp__jobs"], "defaultMode": "default"}}
         (self.home / ".claude/settings.json").write_text(json.dumps(settings))
         state = {"hasCompletedOnboarding": True, "projects": {str(self.work): {"hasTrustDialogAccepted": True}}}
         (self.home / ".claude.json").write_text(json.dumps(state))
@@ -115,3 +116,22 @@ class Codex(Agent):
         self.run("jobhost", "setup", "codex")
         table = "[mcp_servers.jobs]"
         file.write_text(file.read_text().replace(table, f'{table}\ndefault_tools_approval_mode = "approve"'))
+
+
+class OpenCode(Agent):
+    interactive, headless, ready = "opencode", "opencode run 'build it'", "Ask anything"
+
+    def configure(self) -> None:
+        self.model.tool_prefix = "jobs_"
+        self.env |= dict.fromkeys(["OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_AUTOUPDATE"], "1")
+        config = {
+            "model": "anthropic/scripted",
+            "provider": {
+                "anthropic": {"options": {"baseURL": self.model.url, "apiKey": "dummy"}, "models": {"scripted": {}}}
+            },
+            "mcp": {"jobs": {"type": "local", "command": ["jobhost", "mcp"]}},
+        }
+        folder = self.home / ".config/opencode"
+        (folder / "plugins").mkdir(parents=True)
+        (folder / "opencode.json").write_text(json.dumps(config))
+        shutil.copy(Path(__file__).with_name("opencode-plugin.js"), folder / "plugins/jobhost.js")

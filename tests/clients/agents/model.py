@@ -31,6 +31,9 @@ class Step:
 
 
 class Model(ThreadingHTTPServer):
+    tool_prefix = "mcp__jobs__"
+    """What a client that speaks Anthropic's format puts before the names of jobhost's tools."""
+
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -65,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
             error = {"type": "error", "error": {"type": "invalid_request_error", "message": "scripted failure"}}
             self.reply(answer, "application/json", json.dumps(error))
         elif step.body.get("stream"):
-            events = anthropic(answer, name) if "messages" in step.body else openai(answer, name)
+            events = anthropic(answer, name, self.server.tool_prefix) if "messages" in step.body else openai(answer, name)
             lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
             self.reply(200, "text/event-stream", "".join(lines))
         else:
@@ -81,12 +84,12 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def anthropic(answer: str | tuple[str, Json], name: str) -> list[Json]:
+def anthropic(answer: str | tuple[str, Json], name: str, tool_prefix: str) -> list[Json]:
     block: Json
     if isinstance(answer, str):
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}, "end_turn"
     else:
-        tool = f"mcp__jobs__{answer[0]}" if answer[0].islower() else answer[0]
+        tool = tool_prefix + answer[0] if answer[0].islower() else answer[0]
         block = {"type": "tool_use", "id": f"toolu_{name}", "name": tool, "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer[1])}, "tool_use"
     usage = {"input_tokens": 1, "output_tokens": 1}

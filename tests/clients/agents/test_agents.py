@@ -186,3 +186,17 @@ def test_a_subagent_takes_no_notice_and_leaves_its_jobs_to_its_parent(claude: Ag
     assert stays_idle(claude)
     release(claude, "left")
     assert notices(model.listen(), "bash-2") == 1
+
+
+def test_opencode_is_woken_through_the_plugin(opencode: Agent) -> None:
+    model, window = opencode.model, opencode.converse()
+    for job in ("bash-1", "bash-2"):
+        assert "Nothing can wake you" not in start(opencode, job)
+        if job == "bash-1":
+            model.end_turn()
+        else:
+            window.press("Escape", "Escape")
+        assert stays_idle(opencode)
+        release(opencode, job)
+        assert notices(model.listen(), job) == 1
+        assert r"42\n[status" in model.call("job_output", job_id=job)
