@@ -88,11 +88,11 @@ class Window:
 
 
 class Claude(Agent):
-    interactive, headless, ready = "claude", "claude -p 'build it'", "shift+tab"
+    interactive, headless, ready = "claude --permission-mode acceptEdits", "claude -p 'build it'", "shift+tab"
 
     def configure(self) -> None:
         self.env["ANTHROPIC_BASE_URL"] = self.model.url
-        settings = {"apiKeyHelper": "echo dummy", "permissions": {"allow": ["mcp__jobs"], "defaultMode": "default"}}
+        settings = {"apiKeyHelper": "echo dummy", "permissions": {"allow": ["mcp__jobs"]}}
         (self.home / ".claude/settings.json").write_text(json.dumps(settings))
         state = {"hasCompletedOnboarding": True, "projects": {str(self.work): {"hasTrustDialogAccepted": True}}}
         (self.home / ".claude.json").write_text(json.dumps(state))
@@ -124,6 +124,8 @@ class OpenCode(Agent):
     def configure(self) -> None:
         self.model.tool_prefix = "jobs_"
         self.env |= dict.fromkeys(["OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_AUTOUPDATE"], "1")
+        # It would spend a minute trying to fetch the plugins' types.
+        self.env["npm_config_offline"] = "true"
         config = {
             "model": "anthropic/scripted",
             "provider": {

@@ -4,6 +4,7 @@ import json
 import time
 
 from drivers import Agent, eventually
+from model import PATIENCE
 
 
 def start(agent: Agent, gate: str, then: str = "echo $((6 * 7))", **arguments: object) -> str:
@@ -171,15 +172,19 @@ def test_a_subagent_takes_no_notice_and_leaves_its_jobs_to_its_parent(claude: Ag
     model = claude.model
     claude.converse()
     start(claude, "built")
-    assert "look around" in model.call("Agent", description="look", prompt="look around", run_in_background=False)
+    # The subagent runs in the background, so its first request and its parent's next come in any order.
+    model.call("Agent", description="look", prompt="look around")
+    steps = [model.step, model.steps.get(timeout=PATIENCE)]
+    parent, model.step = sorted(steps, key=lambda step: "look around" in step.news)
     release(claude, "built")
     heard = model.call("job_list") + model.call("job_output", job_id="bash-1")
     assert r"42\n[status" in heard
     assert notices(heard, "bash-1") == 0
     assert "Nothing can wake you" in start(claude, "left")
     model.end_turn()
+    time.sleep(3)
 
-    model.listen()
+    model.step = parent
     assert notices(model.call("job_list"), "bash-1") == 1
     assert r"42\n[status" in model.call("job_output", job_id="bash-1")
     model.end_turn()
