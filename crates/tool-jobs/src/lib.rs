@@ -56,3 +56,4 @@ pub use render::{Renderer, ScreenSize};
 pub use reply::{CallError, Reply, Value};
 pub use tool::{Context, Definition, Effect, Tool};
 pub use toolbox::Toolbox;
+pub use watch::NotifyOn;

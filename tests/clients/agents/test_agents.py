@@ -3,7 +3,7 @@
 import json
 import time
 
-from drivers import Agent, eventually
+from drivers import Agent, Codex, eventually
 from model import PATIENCE
 
 
@@ -107,11 +107,14 @@ def test_an_interrupt_loses_nothing_and_repeats_nothing(agent: Agent) -> None:
     time.sleep(1)
     window.press("Escape", "C-u")
     release(agent, "built")
-    window.type("go on")
+    if isinstance(agent, Codex):
+        window.type("go on")
     assert notices(model.listen(), "bash-1") == 1
     read = model.call("job_output", job_id="bash-1")
     assert r"42\n[status" in read
     assert "once" not in read
+    model.end_turn()
+    assert stays_idle(agent)
 
 
 def test_an_alert_wakes(agent: Agent) -> None:
@@ -138,15 +141,16 @@ def test_a_wake_comes_after_an_api_error(agent: Agent) -> None:
     assert notices(model.listen(), "bash-1") == 1
 
 
-def test_a_wake_comes_after_an_interrupt(agent: Agent) -> None:
-    window = agent.converse()
+def test_a_wake_comes_after_an_interrupt(claude: Agent) -> None:
+    """Codex holds back its queue after one, so there the notice comes with the next prompt."""
+    window = claude.converse()
     for job in ("bash-1", "bash-2"):
-        start(agent, job)
+        start(claude, job)
         window.press("Escape")
-        assert stays_idle(agent)
-        release(agent, job)
-        assert notices(agent.model.listen(), job) == 1
-        assert "cancelled call" not in agent.model.call("job_output", job_id=job)
+        assert stays_idle(claude)
+        release(claude, job)
+        assert notices(claude.model.listen(), job) == 1
+        assert "cancelled call" not in claude.model.call("job_output", job_id=job)
 
 
 def test_claude_code_wakes_with_no_hooks(claude: Agent) -> None:

@@ -15,9 +15,9 @@ use crate::output::{Match, Pattern, Tally};
 /// An alert waits this long after its line, for the rest of a traceback, or for the job's ending.
 const SETTLE_TIME: Duration = Duration::from_millis(200);
 
-/// The pattern whose lines raise an alert.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct NotifyOn(String);
+/// The [`Fact`] of a watched job: the pattern whose lines raise an alert.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NotifyOn(String);
 
 impl Fact for NotifyOn {
     const NAME: &'static str = "notify_on";

@@ -15,7 +15,7 @@ use jobs::{
 use parking_lot::Mutex;
 
 use self::lines::Lines;
-pub(crate) use self::lines::NotifyOn;
+pub use self::lines::NotifyOn;
 pub(crate) use self::overdue::DueAfterMs;
 use crate::Context;
 use crate::output::Match;

@@ -1,9 +1,10 @@
 //! `jobhost hook`, which carries a client's news of its turns to its hosts, and their wakes back.
 
-mod interrupt;
 mod lineage;
+mod stand_by;
 
 use std::io::{self, IsTerminal, Read, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -12,6 +13,8 @@ use futures_util::stream::{FuturesUnordered, Stream, StreamExt};
 use jobs_control::RemoteHost;
 use jobs_mcp::{Event, Report, WakeStatus};
 use serde::Deserialize;
+
+use self::stand_by::Sign;
 
 /// The client waits for its hooks, so a stuck host must not hold it up for long.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -30,7 +33,7 @@ pub(crate) enum Hook {
         #[arg(long)]
         wait: bool,
     },
-    /// Stay through a turn of Claude Code's, and act as `turn-end --wait` if it is interrupted
+    /// Stay through a turn of Claude Code's or Codex's, and report its end if no other hook does
     StandBy,
     /// A tool is about to be called, perhaps by a subagent
     ToolUse,
@@ -47,6 +50,9 @@ struct Payload {
     agent_id: Option<String>,
     tool_use_id: String,
     prompt: String,
+    /// Only Codex gives this.
+    turn_id: Option<String>,
+    transcript_path: Option<PathBuf>,
 }
 
 impl Payload {
@@ -78,10 +84,12 @@ pub(crate) async fn run(hook: Hook) -> Result<ExitCode> {
         Hook::Prompt => Event::prompt(&payload.prompt, false),
         Hook::ToolUse => Event::ToolUse { id: payload.tool_use_id.clone() },
         Hook::TurnEnd { wait } => Event::TurnEnd { waits: wait && may_wait },
-        Hook::StandBy if may_wait && interrupt::stand_by(report(Event::StandBy)).await? => {
-            Event::TurnEnd { waits: true }
-        }
-        Hook::StandBy => return Ok(ExitCode::SUCCESS),
+        Hook::StandBy => match Sign::of(&payload).filter(|_| may_wait) {
+            Some(sign) if sign.stand_by(report(Event::StandBy)).await? => {
+                Event::TurnEnd { waits: matches!(sign, Sign::Status(_)) }
+            }
+            _ => return Ok(ExitCode::SUCCESS),
+        },
     };
     let waits = matches!(event, Event::TurnEnd { waits: true });
     let mut messages = tell(&our_hosts().await?, &report(event));

@@ -10,31 +10,37 @@ use super::program;
 
 /// A week, in seconds.
 const LONGEST_WAIT: u32 = 604_800;
+/// In the background, and able to wake the agent.
+const REWAKE: &str = "asyncRewake";
+const BACKGROUND: &str = "async";
 
 pub(super) struct Hook {
     pub(super) event: &'static str,
     /// What follows `jobhost hook`.
     pub(super) args: &'static str,
     matcher: Option<&'static str>,
-    /// Whether it stays in the background, to wake the agent.
-    waits: bool,
+    /// The client's flag that lets it stay in the background, if it does.
+    waits: Option<&'static str>,
 }
 
 const fn on(event: &'static str, args: &'static str) -> Hook {
-    Hook { event, args, matcher: None, waits: false }
+    Hook { event, args, matcher: None, waits: None }
 }
 
 const CLAUDE: &[Hook] = &[
     on("UserPromptSubmit", "turn-start"),
-    Hook { waits: true, ..on("UserPromptSubmit", "stand-by") },
-    Hook { waits: true, ..on("Stop", "turn-end --wait") },
-    Hook { waits: true, ..on("StopFailure", "turn-end --wait") },
+    Hook { waits: Some(REWAKE), ..on("UserPromptSubmit", "stand-by") },
+    Hook { waits: Some(REWAKE), ..on("Stop", "turn-end --wait") },
+    Hook { waits: Some(REWAKE), ..on("StopFailure", "turn-end --wait") },
     Hook { matcher: Some("mcp__jobs__.*"), ..on("PreToolUse", "tool-use") },
     on("SubagentStop", "turn-end"),
 ];
 
-const CODEX: &[Hook] =
-    &[on("UserPromptSubmit", "turn-start"), on("Stop", "turn-end"), on("Interrupt", "turn-end")];
+const CODEX: &[Hook] = &[
+    on("UserPromptSubmit", "turn-start"),
+    Hook { waits: Some(BACKGROUND), ..on("UserPromptSubmit", "stand-by") },
+    on("Stop", "turn-end"),
+];
 
 pub(super) fn needed_by(client: Client) -> &'static [Hook] {
     match client {
@@ -51,7 +57,7 @@ pub(super) struct Found {
     pub(super) program: String,
     args: String,
     matcher: Option<String>,
-    waits: bool,
+    waits: Option<&'static str>,
 }
 
 impl Found {
@@ -82,7 +88,7 @@ pub(super) fn find(file: &Value) -> Vec<Found> {
                         program: program.clone(),
                         args: args.join(" "),
                         matcher: group["matcher"].as_str().map(str::to_owned),
-                        waits: handler["asyncRewake"] == true,
+                        waits: [REWAKE, BACKGROUND].into_iter().find(|flag| handler[flag] == true),
                     });
                 }
             }
@@ -115,8 +121,8 @@ pub(super) fn reconcile(
     for hook in missing {
         let command = format!("{} hook {}", shlex::try_quote(program)?, hook.args);
         let mut group = json!({ "hooks": [{ "type": "command", "command": command }] });
-        if hook.waits {
-            group["hooks"][0]["asyncRewake"] = true.into();
+        if let Some(flag) = hook.waits {
+            group["hooks"][0][flag] = true.into();
             group["hooks"][0]["timeout"] = LONGEST_WAIT.into();
         }
         if let Some(matcher) = hook.matcher {

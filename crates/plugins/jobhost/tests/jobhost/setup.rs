@@ -96,7 +96,7 @@ fn a_set_up_made_by_hand_is_completed_and_keeps_its_options() {
     assert_eq!([&server["args"][2], &server["args"][3]], ["s", "--wake-command"]);
     assert_eq!(server["env_vars"], json!(["SSH_AUTH_SOCK", "CODEX_HOME", "JOBHOST_STATE_DIR"]));
     assert_eq!(file["hooks"]["Stop"][0]["hooks"], json!([{ "command": "ding" }]));
-    assert_eq!(text.matches("hook turn-end").count(), 2, "for Stop and Interrupt: {text}");
+    assert_eq!(text.matches("hook turn-end").count(), 1, "{text}");
 }
 
 #[test]

@@ -165,3 +165,22 @@ fn a_hook_that_stands_by_carries_the_wake_once_claude_code_says_that_it_is_idle(
     let woken = standing_by.finish();
     assert!(woken.code == Some(2) && woken.stderr.contains(&job), "{woken:?}");
 }
+
+#[test]
+fn a_hook_that_stands_by_ends_a_turn_of_codex_s_that_failed_but_not_one_that_was_interrupted() {
+    let scratch = Scratch::new();
+    let mut client = scratch.mcp(&["--wake-command", "sh", "-c", "echo $$ >~/woken"]);
+    let stand_by = |ending: &str| {
+        let event = json!({ "payload": { "type": ending, "turn_id": "t" } });
+        scratch.write("transcript", &format!("{{}}\n{event}\n"));
+        let payload = json!({ "turn_id": "t", "transcript_path": scratch.path("transcript") });
+        hook(&scratch, &["stand-by"], payload).finish().success();
+    };
+    prompt(&scratch, "hello");
+    let job = client.leave_notice(&scratch);
+    stand_by("turn_aborted");
+    assert!(prompt(&scratch, "go on").contains(&job) && !scratch.path("woken").exists());
+    client.leave_notice(&scratch);
+    stand_by("task_complete");
+    scratch.pid("woken");
+}

@@ -10,6 +10,7 @@ use jobs::{
     Watch, async_trait,
 };
 use parking_lot::Mutex;
+use tool_jobs::NotifyOn;
 
 use super::{Subagent, Subagents};
 
@@ -33,6 +34,8 @@ impl Fence {
         if !self.keeps(job.id) {
             job.output.cursor = self.glances.lock().get(&job.id).copied().unwrap_or(0);
             job.alert = None;
+            // A read of a watched job moves the watch on.
+            job.facts.merge(Facts::default().without::<NotifyOn>());
         }
         job
     }

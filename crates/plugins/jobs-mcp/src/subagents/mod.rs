@@ -101,10 +101,8 @@ impl Subagents {
         }
     }
 
-    /// What a dismissed subagent has set going, such as a watch, acts for the parent.
     fn keeps(&self, subagent: Option<&Arc<Subagent>>, job: JobId) -> bool {
         let state = self.state.lock();
-        let subagent = subagent.filter(|subagent| state.is_active(subagent));
         state.keepers.get(&job).map(Arc::as_ptr) == subagent.map(Arc::as_ptr)
     }
 

@@ -70,3 +70,19 @@ async fn a_notice_is_not_stranded_with_a_subagent_that_ended_unannounced() {
     assert_eq!(speak_as(&mut rig, PARENT).await.told().await, [job]);
     assert!(speak_as(&mut rig, CHILD).await.told().await.is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_subagent_s_reads_leave_its_parent_s_watch_alone() {
+    let mut rig = Rig::new().await;
+    let job = speak_as(&mut rig, PARENT).await.start().await;
+    let watch = |pattern| json!({ "job_id": job, "notify_on": pattern });
+    speak_as(&mut rig, PARENT).await.call("job_output", watch("FAILED")).await;
+    speak_as(&mut rig, CHILD).await.call("job_output", watch("off")).await;
+    rig.job(&job).append("FAILED\n");
+    for _ in 0..2 {
+        speak_as(&mut rig, CHILD).await.read(&job).await;
+    }
+    pass(Duration::from_secs(1)).await;
+    assert!(speak_as(&mut rig, CHILD).await.told().await.is_empty());
+    assert_eq!(speak_as(&mut rig, PARENT).await.told().await, [job]);
+}
