@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use jobs::{AgentId, BoxError, JobId, JobRegistry, JobSpec, Result, Starter, Watch};
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::output::{self, Footer, Match, Pattern, Read};
 use crate::watch::{DueAfterMs, NotifyOn};
@@ -146,6 +146,7 @@ impl Context<'_> {
         patience: Duration,
     ) -> Result<Reply> {
         let (jobs, caller) = (self.jobs(), self.caller());
+        let began = Instant::now();
         let (matched, unmet) = if let Some(pattern) = until {
             let waited = Box::pin(output::until(self, id, &pattern, patience)).await?;
             (waited.found, format!("; {}", waited.remark.trim_start_matches("timed out, ")))
@@ -159,7 +160,10 @@ impl Context<'_> {
         }
         let lead = match matched {
             Some(_) => String::new(),
-            None => format!("[still running after {}{unmet}]\n", text::duration(patience)),
+            None => {
+                let waited = text::duration(began.elapsed().min(patience));
+                format!("[still running after {waited}{unmet}]\n")
+            }
         };
         self.show_start(id, lead, matched.as_slice()).await
     }

@@ -25,7 +25,7 @@ impl Lines {
         lines
     }
 
-    /// What follows the last line end, such as a prompt or the latest frame of a progress bar.
+    /// The cursor's line and any below it, such as a prompt or the latest frame of a display.
     pub(crate) fn unfinished(&self) -> &str {
         self.0.text()
     }

@@ -119,8 +119,11 @@ impl Excerpt {
     /// Renders a page piece by piece, until the text is longer than `enough`.
     fn push(&mut self, pages: Pages<'_>, page: &Chunk, enough: usize) {
         if page.gap > 0 {
-            let gap = gap_within(page.offset - self.end(), self.budget);
+            // The gap takes in what was held back.
+            let start = self.end();
             self.render(Renderer::interrupt);
+            self.offset = start;
+            let gap = gap_within(page.offset - start, self.budget);
             self.render(|renderer| {
                 renderer.feed(gap.as_bytes());
                 renderer.interrupt();

@@ -12,6 +12,9 @@ use crate::{Context, Reply, Value};
 
 /// With less room than this, only paging tells how much of an omitted range is gone.
 const TERSE_BUDGET: usize = 64;
+/// With this much room, a match from the omitted part comes with what follows it.
+const MIN_SEQUEL_BYTES: usize = 2000;
+const MAX_SEQUEL_BYTES: usize = 3000;
 
 /// What a read shows, besides the output.
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,13 +71,31 @@ impl Body {
                 return Ok(body);
             };
             let share = budget / 2 / how.matches.len();
-            rows += &found.row(&format!("[matched at {}] ", found.offset), share);
+            let prefix = format!("[matched at {}] ", found.offset);
+            let has_room = how.tail.is_none() && share >= MIN_SEQUEL_BYTES;
+            if has_room && let Some(lines) = body.sequel(pages, found, share / 2).await? {
+                rows.extend([prefix, lines]);
+            } else {
+                rows += &found.row(&prefix, share);
+            }
             listed.push(found.offset);
         }
     }
 
     fn shows(&self, found: &Match) -> bool {
         !self.omitted.contains(&found.offset) && self.text.contains(found.text())
+    }
+
+    /// A line that was omitted and the next ones, since a match is often the start of a traceback.
+    async fn sequel(&self, pages: Pages<'_>, found: &Match, room: usize) -> Result<Option<String>> {
+        if !self.omitted.contains(&found.offset) {
+            return Ok(None);
+        }
+        let (mut job, room) = (pages.job.clone(), room.min(MAX_SEQUEL_BYTES));
+        job.output.end = self.omitted.end;
+        let mut excerpt = Excerpt::head(Pages { job: &job, ..pages }, found.offset, room).await?;
+        let (lines, _) = excerpt.start_within(room, 0);
+        Ok(Some(lines).filter(|lines| lines.starts_with(found.text()) && lines.ends_with('\n')))
     }
 
     /// All the unread output if it fits in `budget`, and otherwise its start and its end.

@@ -1,5 +1,7 @@
 //! Counts the unread lines that match a watch's pattern.
 
+use std::time::Duration;
+
 use jobs::{Caller, JobRegistry, JobView, Result};
 
 use super::pages::{PAGE_BYTES, Pages};
@@ -14,13 +16,12 @@ pub(crate) struct Tally {
     pattern: Pattern,
     search: Search,
     cursor: u64,
-    /// How far the output reached at the last update.
+    /// How far the last update got.
     position: u64,
     first: Option<Match>,
     /// The offsets of the line that was counted last, and of the end of its match.
     last: Option<(u64, u64)>,
     lines: usize,
-    has_risen: bool,
 }
 
 impl Tally {
@@ -33,7 +34,6 @@ impl Tally {
             first: None,
             last: None,
             lines: 0,
-            has_risen: false,
         }
     }
 
@@ -47,11 +47,6 @@ impl Tally {
         self.first.as_ref()
     }
 
-    /// An offset that the cursor passes when the last of the lines is read.
-    pub(crate) fn last_offset(&self) -> u64 {
-        self.last.map_or(self.cursor, |(_, end)| end.saturating_sub(1).max(self.cursor))
-    }
-
     pub(crate) fn summary(&self) -> String {
         match self.lines {
             1 => "1 unread line matches".into(),
@@ -60,27 +55,36 @@ impl Tally {
         }
     }
 
-    /// Catches up with `job`, and returns whether the count rose. This is cancel safe.
+    /// Catches up with `job`, or gets closer if that takes long. This is cancel safe.
     pub(crate) async fn update(
         &mut self,
         jobs: &dyn JobRegistry,
         caller: Caller<'_>,
         job: &JobView,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         self.follow(job.output.cursor);
-        let pages = Pages { jobs, caller, job };
-        while self.lines < MAX_LINES
-            && let Found::Line(found) = self.search.next_line(pages, Deadline::Never).await?
-        {
-            let is_read = found.offset < self.cursor && found.end <= self.cursor;
-            if !is_read && self.last.is_none_or(|(line, _)| line != found.offset) {
-                (self.lines, self.has_risen) = (self.lines + 1, true);
-                self.last = Some((found.offset, found.end));
-                self.first.get_or_insert(found);
+        let (pages, deadline) = (Pages { jobs, caller, job }, Deadline::after(Duration::ZERO));
+        while self.lines < MAX_LINES {
+            match self.search.next_line(pages, deadline).await? {
+                Found::Line(found) => self.count(found),
+                Found::OutOfTime(offset) => {
+                    self.position = offset.min(job.output.end.saturating_sub(1));
+                    return Ok(());
+                }
+                _ => break,
             }
         }
-        self.position = self.position.max(job.output.end);
-        Ok(std::mem::take(&mut self.has_risen))
+        self.position = job.output.end;
+        Ok(())
+    }
+
+    fn count(&mut self, found: Match) {
+        let is_read = found.offset < self.cursor && found.end <= self.cursor;
+        if !is_read && self.last.is_none_or(|(line, _)| line != found.offset) {
+            self.lines += 1;
+            self.last = Some((found.offset, found.end));
+            self.first.get_or_insert(found);
+        }
     }
 
     fn follow(&mut self, cursor: u64) {
@@ -94,6 +98,5 @@ impl Tally {
             self.search = Search::new(&self.pattern, cursor);
         }
         (self.cursor, self.first, self.last, self.lines) = (cursor, None, None, 0);
-        self.has_risen = false;
     }
 }

@@ -1,8 +1,10 @@
 //! Waiting for a line.
 
+use std::iter::once;
 use std::time::Duration;
 
-use jobs::{Caller, JobId, JobRegistry, JobView, Result, Watch};
+use futures_util::future::select_all;
+use jobs::{Caller, JobId, JobRegistry, JobView, Placement, Result, Watch};
 use tokio::time::{Instant, timeout};
 
 use super::pages::Pages;
@@ -20,7 +22,8 @@ pub(crate) struct Waited {
     pub(crate) remark: String,
 }
 
-/// Waits until an unread line matches, the job ends or the time is up. Nothing is consumed.
+/// Waits until an unread line matches, the job ends or alerts, or the time is up.
+/// Nothing is consumed.
 pub(crate) async fn until(
     cx: Context<'_>,
     id: JobId,
@@ -30,13 +33,17 @@ pub(crate) async fn until(
     let (jobs, caller) = (&**cx.jobs(), cx.caller());
     let job = jobs.get(caller, id).await?;
     let cursor = job.output.cursor;
-    let (found, job) = wait(jobs, caller, job, Search::new(pattern, cursor), patience).await?;
+    // An alert from before the wait is no news, and one in the foreground is nobody's yet.
+    let heeds_alert = job.alert.is_none() && job.placement != Placement::Foreground;
+    let search = Search::new(pattern, cursor);
+    let (found, job) = wait(jobs, caller, job, search, patience, heeds_alert).await?;
+    let was_cut_short = job.status.is_finished() || (heeds_alert && job.alert.is_some());
     let mut remark = match found {
         Found::Line(line) => {
             return Ok(Waited { found: Some(line), remark: "pattern matched".into() });
         }
         Found::OutOfTime(offset) => format!("timed out, pattern searched only to offset {offset}"),
-        _ if job.status.is_finished() => "pattern not seen".to_owned(),
+        _ if was_cut_short => "pattern not seen".to_owned(),
         _ => "timed out, pattern not seen".to_owned(),
     };
     if let Some(offset) = last_match_before(cx, job, pattern, cursor).await? {
@@ -57,7 +64,8 @@ impl Pattern {
         from: u64,
     ) -> Result<bool> {
         let job = jobs.get(caller, id).await?;
-        let (found, _) = wait(jobs, caller, job, Search::new(self, from), Duration::MAX).await?;
+        let search = Search::new(self, from);
+        let (found, _) = wait(jobs, caller, job, search, Duration::MAX, false).await?;
         Ok(matches!(found, Found::Line(_)))
     }
 }
@@ -69,19 +77,22 @@ async fn wait(
     mut job: JobView,
     mut search: Search,
     patience: Duration,
+    heeds_alert: bool,
 ) -> Result<(Found, JobView)> {
     let (began, deadline) = (Instant::now(), Deadline::after(patience));
     let mut is_late = false;
     loop {
         let deadline = deadline.max(Deadline::after(Duration::ZERO));
         let found = search.next_line(Pages { jobs, caller, job: &job }, deadline).await?;
-        if is_late || job.status.is_finished() || !matches!(found, Found::End) {
+        let has_news = job.status.is_finished() || (heeds_alert && job.alert.is_some());
+        if is_late || has_news || !matches!(found, Found::End) {
             return Ok((found, job));
         }
         let left = patience.saturating_sub(began.elapsed());
         let more = jobs.watch(caller, job.id, Watch::OutputPast(search.position()));
-        match timeout(left, more).await {
-            Ok(grown) => (job, is_late) = (grown?, left.is_zero()),
+        let alert = heeds_alert.then(|| jobs.watch(caller, job.id, Watch::Alert));
+        match timeout(left, select_all(once(more).chain(alert))).await {
+            Ok((grown, ..)) => (job, is_late) = (grown?, left.is_zero()),
             Err(_elapsed) => return Ok((found, job)),
         }
     }

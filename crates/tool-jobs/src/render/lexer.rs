@@ -10,7 +10,8 @@ const BACKSPACE: u8 = 0x08;
 const UNSEEN: [u8; 3] = [0x07, 0x0e, 0x0f];
 /// Starts U+0080 to U+00BF, of which the first half are control characters.
 const C1_LEAD: u8 = 0xc2;
-const BLOCK_BYTES: usize = 16;
+/// As many as a word has bits.
+const BLOCK_BYTES: usize = 64;
 
 /// Takes what a [`Lexer`] finds. `after` is how many of the bytes fed so far come after it.
 pub(super) trait Sink {
@@ -54,7 +55,7 @@ impl Lexer {
 /// `raw` is the start of the `fed` latest bytes.
 fn split(raw: &[u8], fed: usize, sink: &mut impl Sink) {
     let valid = simdutf8::basic::from_utf8(raw).ok();
-    let mut at = 0;
+    let (mut specials, mut at) = (Specials::new(raw), 0);
     while at < raw.len() {
         let (rest, left) = (&raw[at..], fed - at);
         at += match rest {
@@ -86,7 +87,7 @@ fn split(raw: &[u8], fed: usize, sink: &mut impl Sink) {
                 }
             }
             _ => {
-                let len = 1 + plain_len(&rest[1..]);
+                let len = specials.next_from(at + 1) - at;
                 match valid {
                     Some(text) => sink.print(&text[at..at + len], left - len),
                     None => print_mixed(&rest[..len], left, sink),
@@ -120,9 +121,16 @@ fn spell(bytes: &[u8], left: usize, sink: &mut impl Sink) -> usize {
 /// A short cut for the commonest sequence by far.
 #[inline]
 fn colour_len(raw: &[u8]) -> Option<usize> {
-    let parameters = raw.first_chunk::<24>()?.strip_prefix(b"\x1b[")?;
-    let len = parameters.iter().position(|byte| !(b'0'..=b';').contains(byte))?;
-    (parameters[len] == b'm').then_some(len + 3)
+    let is_parameter = |byte: &u8| (b'0'..=b';').contains(byte);
+    match raw.first_chunk::<24>()? {
+        [_, b'[', b'0'..=b'9', b'm', ..] => Some(4),
+        [_, b'[', b'0'..=b'9', b'0'..=b'9', b'm', ..] => Some(5),
+        [_, b'[', parameters @ ..] => {
+            let len = parameters.iter().position(|byte| !is_parameter(byte))?;
+            (parameters[len] == b'm').then_some(len + 3)
+        }
+        _ => None,
+    }
 }
 
 /// Without branches, so that the compiler can use vector instructions.
@@ -131,18 +139,55 @@ fn is_control(byte: u8) -> bool {
     ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | (byte == 0x7f)
 }
 
-/// How many leading bytes need no interpreting.
-#[inline]
-fn plain_len(raw: &[u8]) -> usize {
-    let is_special = |byte: u8| is_control(byte) | (byte == C1_LEAD);
-    let (blocks, rest) = raw.as_chunks::<BLOCK_BYTES>();
-    for (index, block) in blocks.iter().enumerate() {
-        if block.iter().fold(false, |any, &byte| any | is_special(byte)) {
-            let flags = u128::from_le_bytes(block.map(|byte| u8::from(is_special(byte))));
-            return index * BLOCK_BYTES + flags.trailing_zeros() as usize / 8;
+fn is_special(byte: u8) -> bool {
+    is_control(byte) | (byte == C1_LEAD)
+}
+
+/// Finds the bytes that need interpreting. One look at a block serves for all the runs in it.
+struct Specials<'a> {
+    raw: &'a [u8],
+    /// The end of the block that was looked at last.
+    end: usize,
+    /// One for each of its bytes, from the lowest.
+    bits: u64,
+}
+
+impl<'a> Specials<'a> {
+    fn new(raw: &'a [u8]) -> Self {
+        Self { raw, end: 0, bits: 0 }
+    }
+
+    /// The next one from `at` on, or the end. `at` must never fall.
+    #[inline]
+    fn next_from(&mut self, at: usize) -> usize {
+        let ahead = if at < self.end { self.bits >> (at + BLOCK_BYTES - self.end) } else { 0 };
+        if ahead == 0 {
+            self.look_from(at.max(self.end))
+        } else {
+            at + ahead.trailing_zeros() as usize
         }
     }
-    raw.len() - rest.len() + rest.iter().take_while(|&&byte| !is_special(byte)).count()
+
+    fn look_from(&mut self, at: usize) -> usize {
+        /// Moves the lowest bit of each of a word's bytes into its highest byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        let (blocks, rest) = self.raw[at..].as_chunks::<BLOCK_BYTES>();
+        let has_any =
+            |block: &[u8; _]| block.iter().fold(false, |any, &byte| any | is_special(byte));
+        let Some(index) = blocks.iter().position(has_any) else {
+            let plain = rest.iter().take_while(|&&byte| !is_special(byte)).count();
+            return self.raw.len() - rest.len() + plain;
+        };
+        let mut flags = blocks[index];
+        flags.iter_mut().for_each(|byte| *byte = u8::from(is_special(*byte)));
+        self.bits =
+            flags.as_chunks().0.iter().rev().fold(0, |bits, &word| {
+                bits << 8 | u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56
+            });
+        let start = at + index * BLOCK_BYTES;
+        self.end = start + BLOCK_BYTES;
+        start + self.bits.trailing_zeros() as usize
+    }
 }
 
 /// The length of `raw` without a last character or sequence that more input could complete.

@@ -15,7 +15,7 @@ use self::escape::Command;
 pub(crate) use self::escape::{ESC, escape_len};
 pub(crate) use self::frames::Frames;
 use self::lexer::{Lexer, Sink};
-use self::sheet::{Sheet, line_start};
+use self::sheet::Sheet;
 
 /// Cleans output, which may shorten it but never hides what a person would have seen.
 ///
@@ -105,10 +105,10 @@ impl Renderer {
         self.sheet.text
     }
 
-    /// Removes the finished lines from the text, and returns them. If the program goes back up to
-    /// them, what it draws there comes as new lines.
+    /// Removes the lines above the cursor from the text, and returns them. If the program goes back
+    /// up to them, what it draws there comes as new lines.
     pub fn take_lines(&mut self) -> String {
-        self.take(line_start(self.text()))
+        self.take(self.sheet.finished_len())
     }
 
     /// Removes all the text so far, and returns it. No redraw can replace it any more.

@@ -30,7 +30,7 @@ pub(super) struct Row {
 impl Row {
     pub(super) fn new(line: &str) -> Self {
         let mut row = Self::default();
-        line.chars().fold(0, |column, character| put(&mut row.cells, column, character));
+        row.print(&mut 0, usize::MAX, line);
         row
     }
 
@@ -40,6 +40,10 @@ impl Row {
 
     pub(super) fn width(&self) -> usize {
         self.frame.as_ref().unwrap_or(&self.cells).len()
+    }
+
+    pub(super) fn shows_nothing(&self) -> bool {
+        trimmed(&self.cells).is_empty() && self.kept.is_empty()
     }
 
     pub(super) fn kept_bytes(&self) -> usize {
@@ -57,16 +61,29 @@ impl Row {
         if self.cells.is_empty() {
             self.is_canvas |= after_return && !self.is_continuation;
         } else {
-            self.frame = Some(Vec::new());
+            self.frame = Some(Vec::with_capacity(self.cells.len()));
         }
     }
 
-    /// Returns the column after the character.
-    pub(super) fn print(&mut self, column: usize, character: char) -> usize {
+    /// Prints as much of `text` as starts before `limit`, and returns the rest.
+    pub(super) fn print<'a>(&mut self, column: &mut usize, limit: usize, text: &'a str) -> &'a str {
         if self.is_erased {
             self.frame.get_or_insert_default();
         }
-        put(self.frame.as_mut().unwrap_or(&mut self.cells), column, character)
+        let cells = self.frame.as_mut().unwrap_or(&mut self.cells);
+        let is_simple = text.is_ascii() && !text.contains('\t');
+        if is_simple && *column == cells.len() && *column + text.len() <= limit {
+            cells.extend(text.bytes().map(char::from));
+            *column = cells.len();
+            return "";
+        }
+        for (at, character) in text.char_indices() {
+            if *column >= limit {
+                return &text[at..];
+            }
+            *column = put(cells, *column, character);
+        }
+        ""
     }
 
     /// Decides what the frame that was drawn does to the one before it.

@@ -106,13 +106,7 @@ impl Screen {
         }
         self.arrival = Arrival::Printed;
         let index = self.index();
-        for (at, character) in text.char_indices() {
-            if self.cursor.column >= MAX_ROW_LEN {
-                return &text[at..];
-            }
-            self.cursor.column = self.rows[index].print(self.cursor.column, character);
-        }
-        ""
+        self.rows[index].print(&mut self.cursor.column, MAX_ROW_LEN, text)
     }
 
     /// Returns whether the cursor is still on the rows, or above them.
@@ -250,16 +244,32 @@ impl Screen {
         self.cursor.depth = 0;
     }
 
-    /// Gives up all rows but the last.
-    pub(super) fn keep_last_row(&mut self) {
-        self.rows.drain(..self.rows.len() - 1);
-        let depth = std::mem::take(&mut self.cursor.depth);
-        self.stray(-depth.cast_signed());
-        self.saved = self.saved.filter(|saved| saved.depth == 0);
+    /// How many rows the cursor has left behind.
+    pub(super) fn finished_rows(&self) -> usize {
+        if self.cursor.astray.is_some_and(|rows| rows <= 0) {
+            self.index()
+        } else {
+            self.shown() - 1
+        }
+    }
+
+    /// Gives up the first rows, which must not be all.
+    pub(super) fn drop_rows(&mut self, count: usize) {
+        self.rows.drain(..count);
+        let deepest = self.rows.len() - 1;
+        self.stray(-self.cursor.depth.saturating_sub(deepest).cast_signed());
+        self.cursor.depth = self.cursor.depth.min(deepest);
+        self.saved = self.saved.filter(|saved| saved.depth <= deepest);
+    }
+
+    /// How many rows there are, but for the empty ones that a program has made room with.
+    fn shown(&self) -> usize {
+        let room = self.rows.iter().rev().take(self.cursor.depth);
+        self.rows.len() - room.take_while(|row| row.shows_nothing()).count()
     }
 
     pub(super) fn write(&self, text: &mut String) {
-        for (index, row) in self.rows.iter().enumerate() {
+        for (index, row) in self.rows.iter().take(self.shown()).enumerate() {
             if index > 0 {
                 text.push('\n');
             }

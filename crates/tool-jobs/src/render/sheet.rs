@@ -40,11 +40,21 @@ impl Sheet {
         self.screen.as_ref().is_some_and(Screen::has_several_rows)
     }
 
-    /// Removes `len` bytes of text. What is left of a row that this cuts can no longer change.
+    /// The length of the lines that the cursor has left behind.
+    pub(super) fn finished_len(&self) -> usize {
+        let Some(screen) = &self.screen else { return line_start(&self.text) };
+        let rows =
+            self.text[self.screen_start..].split_inclusive('\n').take(screen.finished_rows());
+        let len = self.screen_start + rows.map(str::len).sum::<usize>();
+        line_start(&self.text[..len])
+    }
+
+    /// Removes `len` bytes of text. If that cuts a row in two, the rest can no longer change.
     pub(super) fn drop_front(&mut self, len: usize) {
         if let Some(screen) = self.screen.as_mut().filter(|_| len > self.screen_start) {
-            if len == line_start(&self.text) {
-                screen.keep_last_row();
+            let rows = &self.text[self.screen_start..len];
+            if rows.ends_with('\n') {
+                screen.drop_rows(rows.matches('\n').count());
             } else {
                 self.screen = None;
             }
@@ -135,7 +145,7 @@ impl Sink for Sheet {
 }
 
 /// Where the last line of `text` starts.
-pub(super) fn line_start(text: &str) -> usize {
+fn line_start(text: &str) -> usize {
     memrchr(b'\n', text.as_bytes()).map_or(0, |line_end| line_end + 1)
 }
 

@@ -125,10 +125,24 @@ fn a_cursor_reaches_no_further_than_one_screen_or_the_text_at_hand() {
     assert_eq!(on_screen(3, 80, "a\nb\nc\n\x1b[2A\x1b[AA\n"), "a\nb\nc\nA\n");
 
     let mut renderer = Renderer::default();
-    renderer.feed(b"out 1\nin 1\x1b[A");
+    renderer.feed(b"out 1\nin 1");
     assert_eq!(renderer.take_lines(), "out 1\n");
-    renderer.feed(b"\rout 2\n");
+    renderer.feed(b"\x1b[A\rout 2\n");
     assert_eq!(renderer.text(), "in 1\nout 2\n");
+}
+
+#[test]
+fn a_row_is_not_taken_while_it_is_being_drawn() {
+    let mut renderer = Renderer::default();
+    renderer.feed(b"log\na\nb\n\x1b[2Aerr");
+    assert_eq!(renderer.take_lines(), "log\n");
+    renderer.feed(b"or\n");
+    assert_eq!(renderer.take_lines(), "error\n");
+}
+
+#[test]
+fn rows_that_only_made_room_are_not_shown() {
+    check(&[(b"> \n\n\n\x1b[3A\x1b[2Cx\n", "> x\n")]);
 }
 
 #[test]

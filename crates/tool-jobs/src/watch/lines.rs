@@ -53,7 +53,14 @@ impl Lines {
         caller: Caller<'_>,
         job: &JobView,
     ) -> Result<Option<Match>> {
-        self.count(jobs, caller, job, |tally| tally.first().cloned()).await
+        loop {
+            let (first, position) = self
+                .count(jobs, caller, job, |tally| (tally.first().cloned(), tally.position()))
+                .await?;
+            if first.is_some() || position >= job.output.end {
+                return Ok(first);
+            }
+        }
     }
 
     async fn count<T>(
@@ -80,9 +87,11 @@ impl Lines {
         let (caller, id) = (owner_of(started), started.id);
         let (mut job, mut raised, mut due) = (jobs.get(caller, id).await?, None, None);
         while !job.status.is_finished() {
-            let summary = |tally: &Tally| tally.first().map(|_| tally.summary());
+            let summary =
+                |tally: &Tally| (tally.first().map(|_| tally.summary()), tally.position());
+            let (summary, position) = self.count(jobs, caller, &job, summary).await?;
             // Tied to the cursor, it is told once however the count grows, and any read ends it.
-            let alert = self.count(jobs, caller, &job, summary).await?.map(|summary| {
+            let alert = summary.map(|summary| {
                 let why = format!("{summary} notify_on");
                 Alert::new(why).about(NotifyOn::NAME).for_output_at(job.output.cursor)
             });
@@ -98,7 +107,7 @@ impl Lines {
                     }
                 }
             }
-            let more = jobs.watch(caller, id, Watch::OutputPast(job.output.end));
+            let more = jobs.watch(caller, id, Watch::OutputPast(position));
             job = match timeout(patience, select(more, pin!(self.was_read.notified()))).await {
                 Ok(Either::Left((grown, _))) => grown?,
                 _ => jobs.get(caller, id).await?,

@@ -53,6 +53,23 @@ async fn until_searches_each_byte_once_however_often_it_is_woken() {
     assert_eq!(meter.take(), 2 * numbered(0..1000).len(), "once to search, and once to show");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_watch_stops_searching_a_flood_of_matches_until_it_is_read() {
+    let (h, meter) = metered().await;
+    let job = h.printing(LIMIT, "").await;
+    h.output(job.id(), json!({ "notify_on": "line" })).await;
+    for _ in 0..100 {
+        job.append(numbered(0..5000));
+        quiesce().await;
+    }
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert_eq!(meter.take(), numbered(0..5000).len());
+    assert!(h.read(job.id()).await.contains("1000 or more unread lines match"));
+    job.append("line\n");
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert!(h.read(job.id()).await.contains("1 unread line matches"));
+}
+
 /// A pattern and a line that no DFA can take, and that keep hundreds of the NFA's states alive.
 fn costly() -> (&'static str, String) {
     (r"[\s\S]{0,400}\b[A-Z]\w+\b", "abc é,".repeat(30_000))

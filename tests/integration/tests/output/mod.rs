@@ -2,9 +2,12 @@
 
 mod cost;
 mod from;
+mod fuzz;
 mod grep;
 mod properties;
 mod read;
+mod recordings;
+mod tail;
 mod until;
 
 use std::ops::Range;

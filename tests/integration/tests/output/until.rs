@@ -138,3 +138,26 @@ async fn a_pattern_can_span_lines_that_come_apart() {
     assert!(timed(wait).await.0.ends_with("built\nup\n[status: running; pattern matched]"));
     assert_eq!(h.body(job.id(), json!({ "grep": r"built\nup" })).await, "9006: up\n");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_match_from_the_omitted_middle_brings_the_lines_after_it() {
+    let (h, trace) = (Harness::new().await, "Traceback:\n  app.py, line 3\nKeyError: 'id'\n");
+    let id = h.ran(12_000, format!("{0}{trace}{0}", numbered(0..5000))).await;
+    let text = h.output(id, json!({ "until": "Traceback" })).await;
+    assert!(
+        text.len() <= 12_000 && text.contains(&format!("[matched at 50000] {trace}")),
+        "{text}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_alert_ends_the_wait() {
+    let h = Harness::new().await;
+    let job = h.start().await;
+    let options = json!({ "until": "ready", "notify_on": "panic" });
+    let wait = blocked(h.output(job.id(), options)).await;
+    job.append("panic\n");
+    let (text, ms) = timed(wait).await;
+    assert!(text.starts_with("panic\n[needs attention: 1 unread line") && ms < 1000, "{text}");
+    assert!(text.ends_with("[status: running; pattern not seen]"), "{text}");
+}

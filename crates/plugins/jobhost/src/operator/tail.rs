@@ -57,7 +57,8 @@ fn print_raw(chunk: Chunk) -> io::Result<()> {
 fn print_clean(lines: &mut Lines, chunk: Chunk) -> io::Result<()> {
     let finished = lines.feed(chunk);
     let room = stdout::width().unwrap_or_default().saturating_sub(1);
-    let unfinished = describe::fitted(&lines.unfinished().replace('\t', " "), room);
+    let cursor_row = lines.unfinished().lines().next().unwrap_or_default();
+    let unfinished = describe::fitted(&cursor_row.replace('\t', " "), room);
     stdout::print([ERASE_LINE, &finished, &unfinished].concat())
 }
 

@@ -1,0 +1,8 @@
+$ echo word word word word word word word word word word word word word word word word word word word word
+word word word word word word word word word word word word word word word word word word word word
+$ echo hi
+hi
+$ echo hi
+hi
+$ exit
+exit

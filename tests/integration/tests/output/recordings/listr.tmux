@@ -1,0 +1,5 @@
+checks
+✔ lint
+✖ 2 type errors
+✔ format
+over

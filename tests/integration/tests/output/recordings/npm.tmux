@@ -1,0 +1,2 @@
+
+added 2 packages in 592ms

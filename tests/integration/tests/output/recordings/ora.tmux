@@ -1,0 +1,3 @@
+first line stays
+⚠ cache is stale
+✔ built
