@@ -12,7 +12,9 @@ mod producer;
 mod world;
 
 mod races {
+    mod alerts;
     mod disposal;
+    mod facts;
     mod hand_over;
     mod inbox;
     mod kill;

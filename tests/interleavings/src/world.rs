@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::FutureExt;
 use jobs::{
     Agent, AgentId, Caller, Change, Error, Guard, JobId, JobKind, JobOperator, JobRegistry,
-    JobSpec, JobView, Lane, Notice, Result, Starter,
+    JobSpec, JobView, Lane, Notice, Placement, Result, Starter,
 };
 use jobs_local::{Config, LocalRegistry};
 use tool_jobs::{Inbox, Input, Toolbox};
@@ -16,6 +16,8 @@ use crate::producer::{OnCancel, Producer};
 
 pub const LIMIT: usize = 2;
 pub const WAKE_BUDGET: u32 = 2;
+/// The label of jobs that start in the foreground, and so can be promoted past the limit.
+const ATTENDED: &str = "attended";
 
 pub struct World {
     pub jobs: Arc<dyn JobRegistry>,
@@ -31,7 +33,7 @@ pub struct World {
 #[derive(Default)]
 struct Journal {
     events: BTreeMap<JobId, Vec<(Change, JobView)>>,
-    /// Each notice, with whether listeners had heard of the ending by then.
+    /// Each notice of an ending, with whether listeners had heard of the ending by then.
     deliveries: Vec<(JobId, bool)>,
     most_live: usize,
 }
@@ -51,10 +53,11 @@ impl Agent for Owner {
     }
 
     fn deliver(&self, notice: Notice) -> Lane {
-        let mut journal = self.1.lock().unwrap();
-        let is_last = journal.ending(notice.job).is_some();
-        journal.deliveries.push((notice.job, is_last));
-        drop(journal);
+        if !is_alert(&notice.text) {
+            let mut journal = self.1.lock().unwrap();
+            let is_last = journal.ending(notice.job).is_some();
+            journal.deliveries.push((notice.job, is_last));
+        }
         self.0.deliver(notice)
     }
 }
@@ -77,7 +80,8 @@ impl World {
         let (registry, notes, agent) = (jobs.clone(), journal.clone(), inbox.id().clone());
         let listener = move |change, job: &JobView| {
             // Calling back also shows that no lock is held.
-            let live = registry.list(agent.caller(), 0).now_or_never().unwrap().unwrap().jobs.len();
+            let live = registry.list(agent.caller(), 0).now_or_never().unwrap().unwrap().jobs;
+            let live = in_slots(&live).filter(|job| &*job.label != ATTENDED).count();
             let mut notes = notes.lock().unwrap();
             notes.most_live = notes.most_live.max(live);
             notes.events.entry(job.id).or_default().push((change, job.clone()));
@@ -124,6 +128,16 @@ impl World {
         producer
     }
 
+    pub fn foreground_spec(&self) -> JobSpec {
+        JobSpec::new(JobKind::BASH, ATTENDED).owned_by(self.agent()).in_foreground()
+    }
+
+    pub async fn start_in_foreground(&self) -> Arc<Producer> {
+        let producer = self.producer(OnCancel::Stop);
+        self.jobs.start(self.foreground_spec(), producer.starter()).await.unwrap();
+        producer
+    }
+
     pub async fn dispose(&self) {
         self.jobs.dispose_owner(self.agent()).await.unwrap();
     }
@@ -138,7 +152,18 @@ impl World {
         self.journal.lock().unwrap().ending(id).cloned()
     }
 
-    /// The endings that the model's next step would be told.
+    /// The job as listeners last heard of it.
+    pub fn last_event(&self, id: JobId) -> JobView {
+        self.journal.lock().unwrap().events[&id].last().unwrap().1.clone()
+    }
+
+    /// What the model's next step would be told.
+    pub fn take_texts(&self) -> Vec<String> {
+        let_others_run();
+        self.inbox.next_step().iter().map(|input| input.text().to_owned()).collect()
+    }
+
+    /// The jobs that the model's next step would be told of.
     pub fn take_notices(&self) -> Vec<JobId> {
         let_others_run();
         notices(self.inbox.next_step())
@@ -158,10 +183,10 @@ impl World {
         let journal = self.journal.lock().unwrap();
         assert!(journal.most_live <= LIMIT, "{} jobs were live at once", journal.most_live);
         for (id, events) in &journal.events {
-            use Change::{Progress, Removed, Settled, Started, Stopping};
+            use Change::{Progress, Removed, Settled, Started, Stopping, Updated};
             let mut changes = Vec::from_iter(events.iter().map(|(change, _)| *change));
             let [Started, .., Settled, Removed] = changes[..] else { panic!("{id}: {changes:?}") };
-            changes.retain(|change| *change != Progress);
+            changes.retain(|change| !matches!(change, Progress | Updated));
             assert!(matches!(changes[1..], [_, _] | [Stopping, _, _]), "{id}: {changes:?}");
             let notices = Vec::from_iter(journal.deliveries.iter().filter(|(job, _)| job == id));
             assert!(matches!(notices[..], [] | [(_, true)]), "doubled or early: {notices:?}");
@@ -174,11 +199,19 @@ impl World {
                 break refusal;
             }
         };
-        if !matches!(refusal, Error::OwnerNotLive(_)) {
+        if matches!(refusal, Error::LimitReached(_)) {
             let live = self.jobs.list(self.caller(), 0).await.unwrap().jobs;
-            assert_eq!(live.len(), LIMIT, "{refusal}");
+            assert!(in_slots(&live).count() >= LIMIT, "{refusal}");
         }
     }
+}
+
+fn in_slots(live: &[JobView]) -> impl Iterator<Item = &JobView> {
+    live.iter().filter(|job| job.placement == Placement::Background)
+}
+
+pub fn is_alert(text: &str) -> bool {
+    text.contains("needs attention")
 }
 
 pub fn notices(inputs: Vec<Input>) -> Vec<JobId> {

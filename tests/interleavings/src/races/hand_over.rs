@@ -1,12 +1,12 @@
 //! A hand-over against kills, starts and disposal.
 
-use jobs::{JobId, Kill, Outcome, Result, Status};
+use jobs::{Error, JobId, Kill, Outcome, Result, Status};
 
 use crate::explore::explore;
 use crate::producer::{OnCancel, Producer};
 use crate::world::{LIMIT, World};
 
-/// Hands the slot over, and ends the job's work whatever came of that.
+/// Hands over, and ends the job's work whatever came of that.
 fn hand_over(world: &World, job: &Producer) -> Result<JobId> {
     let heir = world.producer(OnCancel::Stop).starter();
     let successor = job.hand_over(Outcome::completed(), world.spec(), heir);
@@ -56,17 +56,18 @@ fn a_successor_does_not_outlive_disposal() {
 }
 
 #[test]
-fn the_slot_is_neither_free_nor_shared_during_a_hand_over() {
+fn a_hand_over_frees_the_slot_and_the_work_is_always_listed() {
     explore(async || {
         let world = World::new().await;
-        let (job, _) = (world.start(OnCancel::Stop).await, world.start(OnCancel::Stop).await);
+        let (job, other) = (world.start(OnCancel::Stop).await, world.start(OnCancel::Stop).await);
         let (successor, started, live) = race!(
-            hand_over(&world, &job),
+            hand_over(&world, &job).unwrap(),
             world.try_start(world.producer(OnCancel::Stop).starter()).await,
             world.jobs.list(world.caller(), 0).await.unwrap().jobs,
         );
-        assert_eq!(live.len(), LIMIT);
-        assert!(successor.is_ok() && started.is_err());
+        assert!(matches!(started, Ok(_) | Err(Error::LimitReached(LIMIT))));
+        let is_listed = |id| live.iter().any(|job| job.id == id);
+        assert!(is_listed(other.id()) && is_listed(job.id()) != is_listed(successor));
         assert_eq!(world.take_notices(), [job.id()]);
         world.audit().await;
     });

@@ -1,5 +1,7 @@
 //! Going idle against a notice.
 
+use std::time::Duration;
+
 use futures_util::FutureExt;
 
 use crate::explore::explore;
@@ -86,7 +88,7 @@ fn a_notice_that_is_withdrawn_opens_no_turn_and_costs_no_wake() {
         let (turn, ..) = race!(
             world.inbox.try_next_turn(),
             job.complete(),
-            world.jobs.kill(world.caller(), job.id(), None).await.unwrap(),
+            world.jobs.wait(world.caller(), job.id(), Duration::MAX).await.unwrap(),
         );
         assert!(turn.as_ref().is_none_or(|inputs| inputs.len() == 1));
         world.start(OnCancel::Stop).await.complete();

@@ -7,19 +7,20 @@ use crate::producer::OnCancel;
 use crate::world::World;
 
 #[test]
-fn an_owner_that_kills_a_job_as_it_ends_gets_no_notice() {
+fn a_job_that_ends_as_its_owner_kills_it_is_either_killed_or_told_as_completed() {
     explore(async || {
         let world = World::new().await;
         let job = world.start(OnCancel::Stop).await;
-        let (kill, ..) = race!(
+        race!(
             world.jobs.kill(world.caller(), job.id(), Some("enough")).await.unwrap(),
             job.complete(),
             job.update_progress("half way"),
         );
         let ended = world.ending(job.id()).unwrap();
-        let cause = (kill == Kill::Requested).then_some("cancelled by its owner: enough");
+        let was_killed = ended.status == Status::Killed;
+        let cause = was_killed.then_some("cancelled by its owner: enough");
         assert_eq!((ended.detail.as_deref(), ended.progress), (cause, None));
-        assert_eq!(world.take_notices(), []);
+        assert_eq!(world.take_notices().is_empty(), was_killed);
         world.audit().await;
     });
 }
@@ -29,11 +30,11 @@ fn a_job_that_fails_after_its_owner_asked_it_to_stop_is_announced() {
     explore(async || {
         let world = World::new().await;
         let job = world.start(OnCancel::Ignore).await;
-        let (kill, ()) = race!(
+        race!(
             world.jobs.kill(world.caller(), job.id(), None).await.unwrap(),
             job.finish(Outcome::failed("it broke")),
         );
-        assert_eq!(world.take_notices() == [job.id()], kill == Kill::Requested);
+        assert_eq!(world.take_notices(), [job.id()]);
         world.audit().await;
     });
 }
@@ -57,7 +58,7 @@ fn a_kill_whose_hook_fails_leaves_the_notice() {
         let (kill, ()) =
             race!(world.jobs.kill(world.caller(), job.id(), None).await, job.complete());
         assert!(matches!(kill, Ok(Kill::AlreadyFinished) | Err(Error::CancelFailed(..))));
-        assert_eq!(world.take_notices() == [job.id()], kill.is_err());
+        assert_eq!(world.take_notices(), [job.id()]);
         world.audit().await;
     });
 }

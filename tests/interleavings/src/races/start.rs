@@ -1,4 +1,4 @@
-//! Starts racing the limit.
+//! Starts and promotions against the limits.
 
 use jobs::{Error, Starter, Watch};
 
@@ -57,18 +57,67 @@ fn whoever_sees_an_ending_finds_its_slot_free() {
 }
 
 #[test]
-fn a_foreground_job_is_announced_only_if_it_got_a_slot_before_it_ended() {
+fn a_foreground_job_is_announced_only_if_it_was_promoted_before_it_ended() {
     explore(async || {
         let world = World::new().await;
         world.start(OnCancel::Stop).await;
-        let job = world.producer(OnCancel::Stop);
-        let id = world.jobs.start(world.spec().in_foreground(), job.starter()).await.unwrap();
-        let (promoted, ..) = race!(
-            world.jobs.promote(world.caller(), id).await,
+        let job = world.start_in_foreground().await;
+        let (was_live, ..) = race!(
+            world.jobs.promote(world.caller(), job.id()).await.unwrap(),
             world.try_start(world.producer(OnCancel::Stop).starter()).await,
             job.complete(),
         );
-        assert_eq!(world.take_notices() == [id], matches!(promoted, Ok(true)));
+        assert_eq!(world.take_notices() == [job.id()], was_live);
+        let listed = world.jobs.list(world.caller(), 1).await.unwrap().jobs;
+        assert_eq!(listed[0].id, job.id(), "it is listed either way");
+        world.audit().await;
+    });
+}
+
+#[test]
+fn racing_promotions_past_the_limit_take_one_slot() {
+    explore(async || {
+        let world = World::new().await;
+        let (first, _) = (world.start(OnCancel::Stop).await, world.start(OnCancel::Stop).await);
+        let job = world.start_in_foreground().await;
+        let promote = async || world.jobs.promote(world.caller(), job.id()).await.unwrap();
+        assert_eq!(race!(promote().await, promote().await, first.complete()), (true, true, ()));
+        let started = world.try_start(world.producer(OnCancel::Stop).starter()).await;
+        assert!(matches!(started, Err(Error::LimitReached(LIMIT))));
+        job.complete();
+        world.audit().await;
+    });
+}
+
+#[test]
+fn racing_starts_never_exceed_the_limit_of_live_jobs() {
+    explore(async || {
+        let world = World::with(|config| config.max_live_jobs_per_owner = LIMIT).await;
+        world.start_in_foreground().await;
+        let start = async |spec| {
+            let producer = world.producer(OnCancel::Stop);
+            let started = world.jobs.start(spec, producer.starter()).await;
+            assert!(matches!(started, Ok(_) | Err(Error::TooManyLive(LIMIT))));
+            producer.has_begun()
+        };
+        let (one, other) = race!(start(world.spec()).await, start(world.foreground_spec()).await);
+        assert_ne!(one, other);
+        world.audit().await;
+    });
+}
+
+#[test]
+fn a_kept_foreground_record_that_is_promoted_during_disposal_goes_too() {
+    explore(async || {
+        let world = World::new().await;
+        let job = world.start_in_foreground().await;
+        job.complete();
+        assert!(world.ending(job.id()).is_some());
+        race!(
+            world.jobs.promote(world.caller(), job.id()).await.ok(),
+            world.jobs.read(world.caller(), job.id()).await.ok(),
+            world.dispose().await,
+        );
         world.audit().await;
     });
 }
