@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use jobs::testing::ManualJob;
 use jobs::{
-    Agent, AgentId, Error, Guard, JobId, JobKind, JobOperator, JobRegistry, JobSpec, JobView,
-    Outcome, Result,
+    Agent, AgentId, Alert, Error, Fact, Facts, Guard, JobId, JobKind, JobOperator, JobRegistry,
+    JobSpec, JobView, NoticeKind, Outcome, Placement, Result,
 };
 use jobs_local::LocalRegistry;
 use proptest_state_machine::StateMachineTest;
@@ -16,6 +16,13 @@ use tool_jobs::{Inbox, Input, Toolbox};
 
 use crate::model::Model;
 use crate::step::*;
+
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Score(u8);
+
+impl Fact for Score {
+    const NAME: &'static str = "score";
+}
 
 pub(crate) struct Check(Runtime, Real);
 
@@ -57,7 +64,9 @@ impl Real {
         let mut config = jobs_local::Config::default();
         config.max_concurrent_jobs_per_owner = LIMIT;
         config.max_finished_jobs_per_owner = max_finished;
+        config.max_live_jobs_per_owner = MAX_LIVE;
         config.retain_bytes = RING_BYTES;
+        config.spill_bytes_total = 0;
         config.stop_deadline_ms = STOP_DEADLINE_MS;
         let backend = LocalRegistry::new(config)?;
         let (operator, jobs) = (backend.operator(), Arc::new(backend));
@@ -87,15 +96,16 @@ impl Real {
     async fn sight(&self, owner: usize) -> Sight {
         let inbox = &self.owners[owner].0;
         let listing = self.jobs.list(inbox.id().caller(), usize::MAX).await.unwrap();
-        let row = |job: &JobView| Row {
-            job: index(job.id),
-            status: job.status,
-            unread: job.output.cursor as usize..job.output.end as usize,
-        };
+        let mut unlisted = self.operator.list().await.unwrap();
+        unlisted.retain(|job| job.placement == Placement::Foreground);
+        unlisted.retain(|job| job.owner.as_ref() == Some(inbox.id().session()));
+        let mut held_back = Vec::from_iter(inbox.held_back_jobs().into_iter().map(index));
+        held_back.sort_unstable();
         Sight {
-            rows: listing.jobs.iter().map(row).collect(),
-            has_untold_ending: !listing.untold.is_empty(),
-            held_back: inbox.held_back(),
+            listed: listing.jobs.iter().map(row).collect(),
+            unlisted: unlisted.iter().map(|job| (index(job.id), row(job))).collect(),
+            untold: listing.untold.into_iter().map(index).collect(),
+            held_back,
         }
     }
 
@@ -142,9 +152,18 @@ impl Real {
         let producer = self.producers[job].as_ref().unwrap();
         match step {
             ProducerStep::Append(text) => producer.append(text),
+            ProducerStep::SetScore(Some(score)) => producer.set_fact(&Score(score)),
+            ProducerStep::SetScore(None) => producer.set_facts(Facts::default().without::<Score>()),
+            ProducerStep::Alert(Raise { topic, why, output_at }) => {
+                let mut alert = Alert::new(why).about(topic);
+                alert.output_at = output_at.map(|offset| offset as u64);
+                producer.alert(alert);
+            }
+            ProducerStep::WithdrawAlert(topic) => producer.withdraw_alert(topic),
             ProducerStep::RefuseCancel(refuses) => producer.refuse_cancellation(refuses),
-            ProducerStep::Finish(ending) => {
-                producer.finish(ending.into());
+            ProducerStep::Finish(ending, score) => {
+                let with_score = |outcome: Outcome, score| outcome.with_fact(&Score(score));
+                producer.finish(score.into_iter().fold(ending.into(), with_score));
                 self.producers[job] = None;
             }
             ProducerStep::HandOver => {
@@ -163,6 +182,12 @@ impl Real {
             Call::Read => {
                 let jobs::Reading { job, text, gap, .. } = jobs.read(caller, id).await?;
                 Reply::Read { text, gap: gap as usize, status: job.status }
+            }
+            Call::ShowOneByte => {
+                let jobs::Offsets { cursor, end } = jobs.get(caller, id).await?.output;
+                let shown = jobs::Seen::output(cursor..end.min(cursor + 1));
+                assert!(jobs.acknowledge(caller, id, shown).await?);
+                Reply::Done
             }
             Call::Kill => Reply::Kill(jobs.kill(caller, id, None).await?),
             Call::OperatorKill => Reply::Kill(self.operator.kill(id, None).await?),
@@ -184,12 +209,25 @@ fn index(id: JobId) -> usize {
     id.number as usize - 1
 }
 
+fn row(job: &JobView) -> Row {
+    Row {
+        job: index(job.id),
+        status: job.status,
+        placement: job.placement,
+        unread: job.output.cursor as usize..job.output.end as usize,
+        alert: job.alert.as_deref().map(str::to_owned),
+        score: job.facts.get().map(|Score(score)| score),
+    }
+}
+
 fn inputs(inputs: Vec<Input>) -> Reply {
     let (mut said, mut notices) = (0, Vec::new());
     for input in inputs {
         match input {
             Input::Human(_) => said += 1,
-            Input::Notice(notice) => notices.push(index(notice.job)),
+            Input::Notice(notice) => {
+                notices.push((index(notice.job), notice.kind != NoticeKind::Alert))
+            }
         }
     }
     notices.sort();
@@ -201,6 +239,7 @@ fn refusal(error: Error) -> Refusal {
         Error::NoController => Refusal::NoController,
         Error::OwnerNotLive(_) => Refusal::OwnerNotLive,
         Error::LimitReached(_) => Refusal::LimitReached,
+        Error::TooManyLive(_) => Refusal::TooManyLive,
         Error::Expired(_) => Refusal::Expired,
         Error::Foreign(_) => Refusal::Foreign,
         Error::CancelFailed(..) => Refusal::CancelFailed,

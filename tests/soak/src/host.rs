@@ -12,6 +12,7 @@ use tool_jobs::Toolbox;
 use tool_shell::Shell;
 
 pub(crate) const LIMIT: usize = 10;
+pub(crate) const MAX_LIVE: usize = 12;
 
 /// Owners that run commands at one time, which keeps within the usual 1,024 descriptors.
 const SHELL_USERS: usize = 16;
@@ -31,6 +32,7 @@ impl Host {
         let (workdir, spill_dir) = (tempdir()?, tempdir()?);
         let mut config = jobs_local::Config::default();
         config.max_concurrent_jobs_per_owner = LIMIT;
+        config.max_live_jobs_per_owner = MAX_LIVE;
         config.max_finished_jobs_per_owner = 50;
         config.stop_deadline_ms = 1000;
         config.retain_bytes = 4096;

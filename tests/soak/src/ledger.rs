@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use jobs::{Agent, AgentId, Change, JobId, JobView, Lane, Listener, Notice, Status};
+use jobs::{Agent, AgentId, Change, JobId, JobView, Lane, Listener, Notice, NoticeKind, Status};
 use parking_lot::Mutex;
 use tool_jobs::Inbox;
 
@@ -40,7 +40,7 @@ struct Entry {
 
 impl Entry {
     fn needs_notice(&self) -> bool {
-        let is_as_asked = self.ending.is_some_and(|ending| ending != Status::Failed);
+        let is_as_asked = self.ending == Some(Status::Killed);
         !(self.is_known || self.was_killed_by_owner && is_as_asked)
     }
 }
@@ -77,6 +77,14 @@ impl Ledger {
         })
     }
 
+    pub(crate) fn took_alert(&self, id: JobId) -> Result<()> {
+        self.with(id, |entry| {
+            let is_over = entry.is_known || entry.was_killed_by_owner;
+            ensure!(!is_over, "an alert came after its job: {id}, {entry:?}");
+            Ok(())
+        })
+    }
+
     /// A job whose notice is still to come.
     pub(crate) fn untold(&self) -> Option<JobId> {
         self.entries.lock().iter().find(|(_, entry)| entry.needs_notice()).map(|(id, _)| *id)
@@ -108,7 +116,7 @@ impl Ledger {
 
 impl Listener for Ledger {
     fn on_change(&self, change: Change, job: &JobView) {
-        if change != Change::Progress {
+        if !matches!(change, Change::Progress | Change::Updated) {
             self.with(job.id, |entry| {
                 entry.changes.push(change);
                 entry.ending = Some(job.status).filter(|status| status.is_finished());
@@ -123,7 +131,9 @@ impl Agent for Ledger {
     }
 
     fn deliver(&self, notice: Notice) -> Lane {
-        self.with(notice.job, |entry| entry.deliveries += 1);
+        self.with(notice.job, |entry| {
+            entry.deliveries += usize::from(notice.kind != NoticeKind::Alert)
+        });
         self.inbox.deliver(notice)
     }
 }

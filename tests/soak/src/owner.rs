@@ -1,17 +1,20 @@
 //! An agent that does things at random, and checks all that it is told.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use futures_util::FutureExt;
-use jobs::{AgentId, Error, JobId, JobRegistry, JobSpec, JobView, Kill, Watch};
+use jobs::{
+    AgentId, Error, JobId, JobRegistry, JobSpec, JobView, Kill, NoticeKind, Placement, Watch,
+};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 use tool_jobs::{Input, Value};
 
-use crate::host::{Host, LIMIT};
+use crate::host::{Host, LIMIT, MAX_LIVE};
 use crate::ledger::{Ledger, Tally};
 use crate::leftovers::PATIENCE;
 use crate::work::{COMMANDS, any_starter};
@@ -64,6 +67,7 @@ pub(crate) async fn work_off(
             ledger: Ledger::new(&id),
             id,
             started: Vec::new(),
+            promoted: HashSet::new(),
             wakes: 0,
             rng: rng.fork(),
             tally: &mut tally,
@@ -79,6 +83,8 @@ struct Instance<'a> {
     id: AgentId,
     ledger: Arc<Ledger>,
     started: Vec<JobId>,
+    /// Jobs that may hold a slot past the limit.
+    promoted: HashSet<JobId>,
     /// Turns that notices have opened since a person last spoke.
     wakes: u32,
     rng: Rng,
@@ -131,24 +137,29 @@ impl Instance<'_> {
         match self.jobs.start(spec, any_starter(self.rng.fork())).await {
             Ok(id) => self.started.push(id),
             Err(Error::StartFailed(_)) => self.tally.count("starters that failed"),
-            Err(Error::LimitReached(_)) => return Ok(false),
+            Err(Error::LimitReached(_) | Error::TooManyLive(_)) => return Ok(false),
             Err(other) => bail!(other),
         }
         Ok(true)
     }
 
     async fn try_command(&mut self) -> Result<bool> {
+        let in_background = self.rng.bool();
         let args = json!({
             "command": self.rng.choice(COMMANDS),
             "workdir": self.host.workdir.path(),
-            "run_in_background": self.rng.bool(),
+            "run_in_background": in_background,
             "timeout_ms": self.rng.u64(1..400),
         });
         let reply = self.host.tools.call(&self.id, "bash", args).await;
+        let no_room = [Error::LimitReached(LIMIT), Error::TooManyLive(MAX_LIVE)];
         match reply.value {
-            Value::Started(id) => self.started.push(id),
+            Value::Started(id) => {
+                self.started.push(id);
+                self.promoted.extend((!in_background).then_some(id));
+            }
             Value::Output { job, .. } => self.saw(&job),
-            _ if reply.text == Error::LimitReached(LIMIT).to_string() => return Ok(false),
+            _ if no_room.iter().any(|error| reply.text == error.to_string()) => return Ok(false),
             _ => bail!(reply.text),
         }
         Ok(true)
@@ -156,7 +167,10 @@ impl Instance<'_> {
 
     async fn live_jobs(&self) -> Result<Vec<JobView>> {
         let live = self.jobs.list(self.id.caller(), 0).await?.jobs;
-        ensure!(live.len() <= LIMIT, "{} jobs are live at once", live.len());
+        let unpromoted = live.iter().filter(|job| !self.promoted.contains(&job.id));
+        let in_slots = unpromoted.filter(|job| job.placement == Placement::Background).count();
+        ensure!(in_slots <= LIMIT, "{in_slots} jobs were started into {LIMIT} slots");
+        ensure!(live.len() <= MAX_LIVE, "{} jobs are live at once", live.len());
         Ok(live)
     }
 
@@ -196,7 +210,7 @@ impl Instance<'_> {
         match self.rng.u8(..12) {
             0 => match jobs.kill(caller, id, Some("no longer needed")).await? {
                 Kill::Requested => self.ledger.killed(id),
-                Kill::AlreadyFinished => self.ledger.saw_ending(id),
+                Kill::AlreadyFinished => {}
             },
             1 => {
                 let operator = Arc::clone(&self.host.operator);
@@ -216,6 +230,8 @@ impl Instance<'_> {
                 self.ledger.saw_ending(id);
             }
             5..8 => self.saw(&jobs.read(caller, id).await?.job),
+            8 => jobs.alert(caller, id, "its owner wants a look".into()).await?,
+            9 => drop(jobs.vitals(caller, id, Duration::ZERO).await?),
             _ => tokio::task::yield_now().await,
         }
         Ok(())
@@ -230,6 +246,10 @@ impl Instance<'_> {
         for input in inputs {
             match input {
                 Input::Human(_) => self.wakes = 0,
+                Input::Notice(notice) if notice.kind == NoticeKind::Alert => {
+                    self.ledger.took_alert(notice.job)?;
+                    self.tally.count("alerts told");
+                }
                 Input::Notice(notice) => {
                     self.ledger.took_notice(notice.job)?;
                     self.tally.count("notices told");
@@ -249,6 +269,8 @@ impl Instance<'_> {
         }
         let began = Instant::now();
         loop {
+            // The ending of a follow-on job waits for a turn, and opens none.
+            self.ledger.inbox.send("anything else?");
             self.take_turn()?;
             let Some(id) = self.ledger.untold() else { return Ok(()) };
             ensure!(began.elapsed() < PATIENCE, "the notice of {id} was lost");

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use fastrand::Rng;
-use jobs::{CancellationToken, Hooks, JobHandle, JobSpec, Outcome, Starter};
+use jobs::{Alert, CancellationToken, Fact, Hooks, JobHandle, JobSpec, Outcome, Starter};
 use tokio::io::{AsyncReadExt, repeat};
 use tokio::task::yield_now;
 use tokio::time::sleep;
@@ -27,6 +27,13 @@ pub(crate) const COMMANDS: &[&str] = &[
     "setsid sleep 600 >/dev/null 2>&1 &",
     "(env -i setsid sleep 600 &); sleep 0.05",
 ];
+
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Step(u8);
+
+impl Fact for Step {
+    const NAME: &'static str = "step";
+}
 
 pub(crate) fn any_starter(mut rng: Rng) -> Starter {
     match rng.u8(..200) {
@@ -70,6 +77,14 @@ async fn chatter(job: JobHandle, mut rng: Rng) {
     for step in 0..rng.u8(1..5) {
         job.append("x".repeat(rng.usize(..300)));
         job.update_progress(format!("step {step}"));
+        match rng.u8(..16) {
+            0 => job.alert(Alert::new(format!("step {step} is odd")).about("steps")),
+            1 => job.alert(Alert::new("it printed something").for_output_at(rng.u64(..600))),
+            2 => job.withdraw_alert("steps"),
+            3 => job.set_fact(&Step(step)),
+            4 => job.skip(rng.u64(..10_000)),
+            _ => {}
+        }
         match rng.u8(..8) {
             0 => sleep(Duration::from_millis(1)).await,
             _ => yield_now().await,

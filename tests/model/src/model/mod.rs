@@ -1,9 +1,12 @@
 //! The rules, with no locks, tasks or callbacks.
 
-use jobs::{Kill, Status};
+mod job;
+
+use jobs::{Kill, Placement, Status};
 use proptest::strategy::{BoxedStrategy, Strategy};
 use proptest_state_machine::ReferenceStateMachine;
 
+use self::job::Job;
 use crate::step::*;
 
 #[derive(Clone, Debug)]
@@ -25,35 +28,8 @@ struct Owner {
     said: usize,
     /// The finished jobs that are kept, oldest first.
     history: Vec<usize>,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Job {
-    owner: usize,
-    ending: Option<Status>,
-    deadline_ms: Option<u64>,
-    foreground: bool,
-    output: String,
-    cursor: usize,
-    claims: usize,
-    refuses_cancel: bool,
-    has_lost_producer: bool,
-    is_disposed: bool,
-    is_reported: bool,
-    is_announced: bool,
-    is_in_inbox: bool,
-    is_read: bool,
-}
-
-impl Job {
-    fn status(&self) -> Status {
-        let live = if self.deadline_ms.is_some() { Status::Stopping } else { Status::Running };
-        self.ending.unwrap_or(live)
-    }
-
-    fn is_untold(&self) -> bool {
-        self.ending.is_some() && !self.is_reported && !self.is_disposed
-    }
+    /// The same for foreground jobs, of which no run has enough to lose one.
+    attended: Vec<usize>,
 }
 
 impl ReferenceStateMachine for Model {
@@ -99,16 +75,19 @@ impl Model {
     }
 
     pub(crate) fn sight(&self, owner: usize) -> Sight {
-        let Owner { ref history, is_in_turn, wakes, .. } = self.owners[owner];
-        let row = |job: usize| {
-            let it = &self.jobs[job];
-            Row { job, status: it.status(), unread: it.cursor..it.output.len() }
-        };
-        let is_stalled = !is_in_turn && wakes == WAKE_BUDGET;
+        let Owner { ref history, ref attended, is_in_turn, .. } = self.owners[owner];
+        let (unlisted, listed): (Vec<_>, Vec<_>) = [history, attended, &self.live(owner)]
+            .into_iter()
+            .flatten()
+            .map(|&job| self.jobs[job].row(job))
+            .partition(|row| row.placement == Placement::Foreground);
+        let could_wake = |job: &Job| job.notice_budget().is_some_and(|budget| budget > 0);
+        let is_idle = !is_in_turn && !self.can_wake(owner);
         Sight {
-            rows: history.iter().copied().chain(self.in_slots(owner)).map(row).collect(),
-            has_untold_ending: history.iter().any(|&job| self.jobs[job].is_untold()),
-            held_back: if is_stalled { self.notices(owner).len() } else { 0 },
+            listed,
+            unlisted: unlisted.into_iter().map(|row| (row.job, row)).collect(),
+            untold: history.iter().copied().filter(|&job| self.jobs[job].is_untold()).collect(),
+            held_back: self.select(|job| is_idle && job.owner == owner && could_wake(job)),
         }
     }
 
@@ -120,20 +99,26 @@ impl Model {
         self.select(|job| job.owner == owner && job.ending.is_none())
     }
 
-    fn in_slots(&self, owner: usize) -> Vec<usize> {
-        self.select(|job| job.owner == owner && job.ending.is_none() && !job.foreground)
+    fn notices(&self, owner: usize) -> Vec<usize> {
+        self.select(|job| job.owner == owner && job.notice_budget().is_some())
     }
 
-    fn notices(&self, owner: usize) -> Vec<usize> {
-        self.select(|job| job.owner == owner && job.is_in_inbox && job.is_untold())
+    fn can_wake(&self, owner: usize) -> bool {
+        let spent = Some(self.owners[owner].wakes);
+        self.notices(owner).into_iter().any(|job| self.jobs[job].notice_budget() > spent)
     }
 
     fn is_gone(&self, owner: usize) -> bool {
         self.owners[owner].is_disposed && self.live(owner).is_empty()
     }
 
-    fn require_slot(&self, owner: usize) -> Result<(), Refusal> {
-        refuse_if(self.in_slots(owner).len() == LIMIT, Refusal::LimitReached)
+    fn require_room(&self, owner: usize, placement: Placement) -> Result<(), Refusal> {
+        let live = self.live(owner);
+        let in_slots =
+            live.iter().filter(|&&job| self.jobs[job].placement == Placement::Background);
+        let is_full = placement == Placement::Background && in_slots.count() >= LIMIT;
+        refuse_if(is_full, Refusal::LimitReached)?;
+        refuse_if(live.len() >= MAX_LIVE, Refusal::TooManyLive)
     }
 
     fn take(&mut self, step: Step) -> Answer {
@@ -154,13 +139,11 @@ impl Model {
         let mut overdue = self.select(|job| job.deadline_ms.is_some_and(|at| at <= self.now_ms));
         overdue.sort_by_key(|&job| self.jobs[job].deadline_ms);
         overdue.into_iter().for_each(|job| self.end(job, Status::Failed));
-        for job in &mut self.jobs {
-            job.is_announced |= job.is_untold() && job.claims == 0;
-            job.is_in_inbox |= job.is_announced && self.is_mounted;
-        }
+        self.jobs.iter_mut().for_each(|job| job.announce(self.is_mounted));
         for owner in 0..OWNERS {
             if self.is_gone(owner) {
                 self.owners[owner].history.clear();
+                self.owners[owner].attended.clear();
             }
         }
     }
@@ -170,10 +153,10 @@ impl Model {
             OwnerStep::Start { foreground } => {
                 refuse_if(!self.is_mounted, Refusal::NoController)?;
                 refuse_if(self.owners[owner].is_disposed, Refusal::OwnerNotLive)?;
-                if !foreground {
-                    self.require_slot(owner)?;
-                }
-                return Ok(self.start(owner, foreground));
+                let placement =
+                    if foreground { Placement::Foreground } else { Placement::Background };
+                self.require_room(owner, placement)?;
+                return Ok(self.start(owner, placement));
             }
             OwnerStep::NextStep => return Ok(self.take_inputs(owner)),
             OwnerStep::NextTurn => return Ok(self.next_turn(owner)),
@@ -184,15 +167,15 @@ impl Model {
         Ok(Reply::Done)
     }
 
-    fn start(&mut self, owner: usize, foreground: bool) -> Reply {
-        self.jobs.push(Job { owner, foreground, is_reported: foreground, ..Job::default() });
+    fn start(&mut self, owner: usize, placement: Placement) -> Reply {
+        let is_reported = placement == Placement::Foreground;
+        self.jobs.push(Job { owner, placement, is_reported, ..Job::default() });
         Reply::Started(self.jobs.len() - 1)
     }
 
     fn next_turn(&mut self, owner: usize) -> Reply {
-        let has_notices = !self.notices(owner).is_empty();
+        let is_woken = self.can_wake(owner);
         let agent = &mut self.owners[owner];
-        let is_woken = has_notices && agent.wakes < WAKE_BUDGET;
         agent.wakes += u32::from(is_woken);
         agent.is_in_turn = is_woken || agent.said > 0;
         if agent.is_in_turn { self.take_inputs(owner) } else { Reply::Idle }
@@ -203,8 +186,9 @@ impl Model {
         if said > 0 {
             self.owners[owner].wakes = 0;
         }
-        notices.iter().for_each(|&job| self.jobs[job].is_reported = true);
-        Reply::Inputs { said, notices }
+        notices.iter().for_each(|&job| self.jobs[job].take_notice());
+        let with_kind = |job: usize| (job, self.jobs[job].ending.is_some());
+        Reply::Inputs { said, notices: notices.into_iter().map(with_kind).collect() }
     }
 
     fn dispose(&mut self, owner: usize) {
@@ -213,7 +197,7 @@ impl Model {
         }
         self.jobs.iter_mut().for_each(|job| job.is_disposed |= job.owner == owner);
         for job in self.live(owner) {
-            if self.kill(job).is_err() {
+            if self.jobs[job].kill(self.now_ms).is_err() {
                 self.end(job, Status::Failed);
             }
         }
@@ -223,20 +207,21 @@ impl Model {
         let it = &mut self.jobs[job];
         match step {
             ProducerStep::Append(text) if it.ending.is_none() => it.output += &text,
-            ProducerStep::Append(_) => {}
+            ProducerStep::SetScore(score) if it.ending.is_none() => it.score = score,
+            ProducerStep::Append(_) | ProducerStep::SetScore(_) => {}
+            ProducerStep::Alert(raised) => it.raise(raised),
+            ProducerStep::WithdrawAlert(topic) => it.withdraw(topic),
             ProducerStep::RefuseCancel(refuses) => it.refuses_cancel = refuses,
-            ProducerStep::Finish(ending) => {
+            ProducerStep::Finish(ending, score) => {
+                it.score = score.filter(|_| it.ending.is_none()).or(it.score);
                 it.has_lost_producer = true;
                 self.end(job, ending.into());
             }
             ProducerStep::HandOver => {
                 refuse_if(it.status() != Status::Running, Refusal::NotRunning)?;
                 let owner = it.owner;
-                if it.foreground {
-                    self.require_slot(owner)?;
-                }
                 self.end(job, Status::Completed);
-                return Ok(self.start(owner, false));
+                return Ok(self.start(owner, Placement::FollowOn));
             }
         }
         Ok(Reply::Done)
@@ -247,59 +232,65 @@ impl Model {
         if it.ending.is_some() {
             return;
         }
-        it.is_reported &= !(it.status() == Status::Stopping && ending == Status::Failed);
+        it.is_reported &= !(it.status() == Status::Stopping && ending != Status::Killed);
         it.ending = Some(ending);
-        let history = &mut self.owners[it.owner].history;
+        self.file(job);
+    }
+
+    fn file(&mut self, job: usize) {
+        let Owner { history, attended, .. } = &mut self.owners[self.jobs[job].owner];
+        if self.jobs[job].placement == Placement::Foreground {
+            return attended.push(job);
+        }
         if history.len() == self.max_finished {
             history.remove(history.iter().position(|&old| self.jobs[old].is_read).unwrap_or(0));
         }
         history.push(job);
     }
 
-    fn kill(&mut self, job: usize) -> Result<Kill, Refusal> {
+    fn forget(&mut self, job: usize) {
+        let Owner { history, attended, .. } = &mut self.owners[self.jobs[job].owner];
+        history.retain(|&kept| kept != job);
+        attended.retain(|&kept| kept != job);
+    }
+
+    fn promote(&mut self, job: usize) {
         let it = &mut self.jobs[job];
-        if it.ending.is_some() {
-            return Ok(Kill::AlreadyFinished);
+        if it.placement != Placement::Foreground {
+            return;
         }
-        refuse_if(it.refuses_cancel, Refusal::CancelFailed)?;
-        it.deadline_ms.get_or_insert(self.now_ms + STOP_DEADLINE_MS);
-        Ok(Kill::Requested)
+        it.placement = Placement::Background;
+        it.is_reported &= it.ending.is_some();
+        if it.ending.is_some() {
+            self.forget(job);
+            self.file(job);
+        }
     }
 
     fn call(&mut self, job: usize, by_stranger: bool, call: Call) -> Answer {
         let (owner, has_ended) = (self.jobs[job].owner, self.jobs[job].ending.is_some());
-        refuse_if(has_ended && !self.owners[owner].history.contains(&job), Refusal::Expired)?;
+        let Owner { history, attended, .. } = &self.owners[owner];
+        let is_kept = history.contains(&job) || attended.contains(&job);
+        refuse_if(has_ended && !is_kept, Refusal::Expired)?;
         refuse_if(by_stranger && call != Call::OperatorKill, Refusal::Foreign)?;
+        let it = &mut self.jobs[job];
         match call {
-            Call::Read => {
-                let it = &mut self.jobs[job];
-                let from = it.cursor.max(it.output.len().saturating_sub(RING_BYTES));
-                let gap = from - std::mem::replace(&mut it.cursor, it.output.len());
-                it.is_reported |= has_ended;
-                it.is_read = has_ended;
-                return Ok(Reply::Read {
-                    text: it.output[from..].into(),
-                    gap,
-                    status: it.status(),
-                });
-            }
+            Call::Read => return Ok(it.read()),
+            Call::ShowOneByte => it.move_cursor(it.output.len().min(it.cursor + 1)),
             Call::Kill | Call::OperatorKill => {
-                let found = self.kill(job)?;
-                self.jobs[job].is_reported |= call == Call::Kill;
+                let found = it.kill(self.now_ms)?;
+                it.is_reported |= call == Call::Kill && found == Kill::Requested;
                 return Ok(Reply::Kill(found));
             }
             Call::Promote => {
-                if !has_ended && self.jobs[job].foreground {
-                    self.require_slot(owner)?;
-                    (self.jobs[job].foreground, self.jobs[job].is_reported) = (false, false);
-                }
+                self.promote(job);
                 return Ok(Reply::Promoted(!has_ended));
             }
-            Call::Claim => self.jobs[job].claims += 1,
+            Call::Claim => it.claims += 1,
             Call::Remove => {
                 refuse_if(!has_ended, Refusal::StillLive)?;
-                self.jobs[job].is_reported = true;
-                self.owners[owner].history.retain(|&kept| kept != job);
+                it.is_reported = true;
+                self.forget(job);
             }
         }
         Ok(Reply::Done)
