@@ -121,12 +121,13 @@ impl Owner {
     pub(crate) fn list(&self, max_finished: usize) -> Listing {
         let owner = self.state.lock();
         let shown = owner.finished.len().min(max_finished);
+        let can_be_told = self.id.is_some() && owner.presence == Presence::Live;
         let mut listing = Listing::default();
         listing.jobs.reserve(shown + owner.live.len());
         listing.omitted = owner.finished.len() - shown;
         for job in owner.finished.newest_first().take(shown) {
             let state = job.state.lock();
-            if self.id.is_some() && !state.lifecycle.is_reported() {
+            if can_be_told && !state.lifecycle.is_reported() {
                 listing.untold.push(job.id);
             }
             listing.jobs.push(job.view_of(&state));

@@ -1,6 +1,7 @@
 //! What a factory is given, and what it returns.
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jobs::{JobOperator, JobRegistry, Outcome, Reclaim, Reclaimer, Starter};
@@ -11,6 +12,8 @@ use jobs::{JobOperator, JobRegistry, Outcome, Reclaim, Reclaimer, Starter};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {
+    /// A temporary directory for this backend. It is new and empty, except after a restart.
+    pub dir: PathBuf,
     /// Live background jobs, with which an owner can start no other. Zero must be refused.
     pub max_concurrent_jobs_per_owner: usize,
     /// The same for all of an owner's live jobs.
@@ -29,7 +32,25 @@ pub struct Limits {
     pub finished_memory_bytes: usize,
 }
 
-pub(crate) const LIMITS: Limits = Limits {
+impl Limits {
+    /// These settings, for a backend that is `jobs-local` or a store under it.
+    pub fn config(&self) -> jobs_local::Config {
+        let mut config = jobs_local::Config::default();
+        config.max_concurrent_jobs_per_owner = self.max_concurrent_jobs_per_owner;
+        config.max_live_jobs_per_owner = self.max_live_jobs_per_owner;
+        config.stop_deadline_ms = self.stop_deadline_ms;
+        config.retain_bytes = self.retain_bytes;
+        config.spill_dir = Some(self.dir.clone());
+        config.spill_bytes_per_job = self.spill_bytes_per_job;
+        config.spill_bytes_total = self.spill_bytes_total;
+        config.max_finished_jobs_per_owner = self.max_finished_jobs_per_owner;
+        config.finished_memory_bytes = self.finished_memory_bytes;
+        config
+    }
+}
+
+pub(crate) static LIMITS: Limits = Limits {
+    dir: PathBuf::new(),
     max_concurrent_jobs_per_owner: 3,
     max_live_jobs_per_owner: 6,
     // Out of reach, except in the rules that are about it.
@@ -54,14 +75,17 @@ impl Backend {
         Self { registry: Arc::new(registry), operator, kept: Vec::new() }
     }
 
-    /// Keeps something, such as a temporary directory, until the rule has run.
+    /// Keeps something, such as a server, until the rule has run.
     pub fn keeping(mut self, resource: impl Any) -> Self {
         self.kept.push(Box::new(resource));
         self
     }
 }
 
-/// A backend that declares `survives_drop` must know this reclaimer.
+/// The ticket of work that is found still running. Any other has completed.
+pub(crate) const STILL_AT_WORK: &str = "still at work";
+
+/// A backend that declares `survives_drop` or `survives_restart` must know this reclaimer.
 #[derive(Clone, Copy, Debug)]
 pub struct SuiteReclaimer;
 
@@ -71,6 +95,13 @@ impl Reclaimer for SuiteReclaimer {
     }
 
     fn reclaim(&self, found: Reclaim) -> Starter {
-        Starter::task(async |_job, _cancel| Ok(Outcome::completed().with_detail(found.ticket)))
+        Starter::task(async move |job, cancel| {
+            if found.ticket != STILL_AT_WORK {
+                return Ok(Outcome::completed().with_detail(found.ticket));
+            }
+            job.append(format!(", reclaimed at {}", found.job.output.end));
+            cancel.cancelled().await;
+            Ok(Outcome::killed())
+        })
     }
 }

@@ -7,10 +7,7 @@
 //! use jobs_conformance::{Backend, Limits};
 //!
 //! async fn fresh(limits: Limits) -> Result<Backend, jobs::BoxError> {
-//!     let mut config = jobs_local::Config::default();
-//!     config.max_concurrent_jobs_per_owner = limits.max_concurrent_jobs_per_owner;
-//!     // And so on, for each limit.
-//!     let registry = jobs_local::LocalRegistry::new(config)?;
+//!     let registry = jobs_local::LocalRegistry::new(limits.config())?;
 //!     Ok(Backend::new(registry.operator(), registry))
 //! }
 //!

@@ -1,9 +1,10 @@
 //! What each rule starts from: a backend with one owner and one global controller.
 
 use std::any::Any;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::LocalBoxFuture;
 use jobs::testing::ManualJob;
@@ -12,10 +13,11 @@ use jobs::{
     JobOperator, JobRegistry, JobRegistryExt, JobSpec, JobView, Lane, Notice, Outcome, Scope,
     Status, Watch,
 };
+use tokio::time::sleep;
 
 use crate::backend::LIMITS;
 use crate::heard::{Announcement, Announcements, Events};
-use crate::waiting::run_until;
+use crate::waiting::{PATIENCE, run_until};
 use crate::{Backend, Limits};
 
 pub(crate) type Done<T = ()> = Result<T, BoxError>;
@@ -46,13 +48,34 @@ pub(crate) struct Rig {
     pub(crate) controller: Arc<Announcements>,
     pub(crate) events: Arc<Events>,
     pub(crate) factory: Factory,
+    pub(crate) limits: Limits,
     prober: (AgentId, Arc<Announcements>),
     _kept: Vec<Box<dyn Any>>,
 }
 
 impl Rig {
-    pub(crate) async fn new(factory: Factory, limits: Limits) -> Done<Self> {
-        let Backend { registry: jobs, operator, kept } = factory(limits).await?;
+    pub(crate) async fn new(factory: Factory, mut limits: Limits, within: &Path) -> Done<Self> {
+        limits.dir = tempfile::tempdir_in(within)?.keep();
+        let backend = factory(limits.clone()).await?;
+        Self::over(backend, factory, limits).await
+    }
+
+    /// Drops the backend, and opens it again as the next host would.
+    pub(crate) async fn restart(self) -> Done<Self> {
+        let (factory, limits) = (self.factory.clone(), self.limits.clone());
+        drop(self);
+        // No event says when a dropped backend has let go of its storage.
+        let began = Instant::now();
+        loop {
+            match factory(limits.clone()).await {
+                Err(_) if began.elapsed() < PATIENCE => sleep(Duration::from_millis(5)).await,
+                opened => return Self::over(opened?, factory, limits).await,
+            }
+        }
+    }
+
+    async fn over(backend: Backend, factory: Factory, limits: Limits) -> Done<Self> {
+        let Backend { registry: jobs, operator, kept } = backend;
         let events = Arc::<Events>::default();
         jobs.subscribe(None, events.clone()).keep();
         let (owner, controller) = (AgentId::new("owner"), Arc::<Announcements>::default());
@@ -68,6 +91,7 @@ impl Rig {
             controller,
             events,
             factory,
+            limits,
             prober,
             _kept: kept,
         })
@@ -76,12 +100,13 @@ impl Rig {
     /// A fresh rig whose stop deadline is [`STOP_DEADLINE`].
     pub(crate) async fn with_short_deadline(self) -> Done<Self> {
         let stop_deadline_ms = STOP_DEADLINE.as_millis().try_into()?;
-        self.with(Limits { stop_deadline_ms, ..LIMITS }).await
+        self.with(Limits { stop_deadline_ms, ..LIMITS.clone() }).await
     }
 
     /// A fresh rig with other limits.
     pub(crate) async fn with(self, limits: Limits) -> Done<Self> {
-        Self::new(self.factory, limits).await
+        let beside = self.limits.dir.parent().ok_or("a backend's directory has a parent")?;
+        Self::new(self.factory, limits, beside).await
     }
 
     /// Runs another owner's job from its start to its removal. What the backend had left to do

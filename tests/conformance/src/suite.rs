@@ -17,10 +17,17 @@ use crate::{Backend, Limits};
 ///
 /// `suite!(factory, survives_drop)` declares that dropping the registry or an owner's guard leaves
 /// persisted jobs at work. The rules that a drop cancels are then replaced by rules that it does not.
+///
+/// `suite!(factory, survives_restart)` declares that too, and that calling the factory again with
+/// the same [`Limits::dir`] brings the jobs back.
 #[macro_export]
 macro_rules! suite {
     ($factory:expr) => {
         $crate::suite!($factory, ends_on_drop);
+    };
+    ($factory:expr, survives_restart) => {
+        $crate::suite!($factory, survives_drop);
+        $crate::with_rules!(restarts, $crate::as_tests, $factory);
     };
     ($factory:expr, $on_drop:ident) => {
         $crate::with_rules!(common, $crate::as_tests, $factory);
@@ -60,6 +67,7 @@ pub mod checks {
     crate::with_rules!(common, as_checks,);
     crate::with_rules!(ends_on_drop, as_checks,);
     crate::with_rules!(survives_drop, as_checks,);
+    crate::with_rules!(restarts, as_checks,);
 }
 
 /// A factory of backends.
@@ -70,12 +78,12 @@ impl<F: AsyncFn(Limits) -> Done<Backend> + Copy + Send + 'static> Make for F {}
 fn check(make: impl Make, rule: impl AsyncFnOnce(Rig) -> Done + Send + 'static) {
     let (running, ended) = channel::<()>();
     let runner = thread::spawn(move || {
-        let _running = running;
+        let (_running, dir) = (running, tempfile::tempdir()?);
         // With one worker, the backend's tasks take their turns in order, which makes a probe exact.
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         runtime.worker_threads(1).enable_all().build()?.block_on(async {
             let factory = Rc::new(move |limits| async move { make(limits).await }.boxed_local());
-            rule(Rig::new(factory, LIMITS).await?).await
+            rule(Rig::new(factory, LIMITS.clone(), dir.path()).await?).await
         })
     });
     assert_ne!(ended.recv_timeout(2 * PATIENCE), Err(RecvTimeoutError::Timeout), "a call is stuck");

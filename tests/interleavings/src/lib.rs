@@ -9,6 +9,8 @@
 #[macro_use]
 mod explore;
 mod producer;
+#[path = "../../model/src/store.rs"]
+mod store;
 mod world;
 
 mod races {
@@ -21,5 +23,6 @@ mod races {
     mod mounts;
     mod output;
     mod start;
+    mod store;
     mod wait;
 }

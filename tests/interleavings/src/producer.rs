@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use jobs::{BoxError, Hooks, JobHandle, Outcome, Starter};
+use jobs::{BoxError, Hooks, JobHandle, Outcome, Reclaim, Reclaimer, Starter};
 use tokio::sync::oneshot;
 
 use crate::explore::let_others_run;
@@ -76,6 +76,10 @@ impl Producer {
         self.begun.get().is_some()
     }
 
+    pub fn was_cancelled(&self) -> bool {
+        self.cancels.load(SeqCst) > 0
+    }
+
     pub fn is_working(&self) -> bool {
         self.begun.get().is_some_and(|(_, working)| working.strong_count() > 0)
     }
@@ -86,5 +90,18 @@ impl Deref for Producer {
 
     fn deref(&self) -> &JobHandle {
         &self.begun.get().expect("the starter has run").0
+    }
+}
+
+/// Finds persisted work still running.
+pub struct StillAtWork;
+
+impl Reclaimer for StillAtWork {
+    fn name(&self) -> &str {
+        "races"
+    }
+
+    fn reclaim(&self, _: Reclaim) -> Starter {
+        Producer::new(OnCancel::Stop).starter()
     }
 }

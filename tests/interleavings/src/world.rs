@@ -8,11 +8,12 @@ use jobs::{
     Agent, AgentId, Caller, Change, Error, Guard, JobId, JobKind, JobOperator, JobRegistry,
     JobSpec, JobView, Lane, Notice, Placement, Result, Starter,
 };
-use jobs_local::{Config, LocalRegistry};
+use jobs_local::{Config, LocalRegistry, Recovery};
 use tool_jobs::{Inbox, Input, Toolbox};
 
 use crate::explore::{let_others_run, run_out_the_clock};
-use crate::producer::{OnCancel, Producer};
+use crate::producer::{OnCancel, Producer, StillAtWork};
+use crate::store::MemoryStore;
 
 pub const LIMIT: usize = 2;
 pub const WAKE_BUDGET: u32 = 2;
@@ -20,7 +21,7 @@ pub const WAKE_BUDGET: u32 = 2;
 const ATTENDED: &str = "attended";
 
 pub struct World {
-    pub jobs: Arc<dyn JobRegistry>,
+    pub jobs: Arc<LocalRegistry>,
     pub operator: Arc<dyn JobOperator>,
     pub tools: Option<Toolbox>,
     pub inbox: Arc<Inbox>,
@@ -68,15 +69,21 @@ impl World {
     }
 
     pub async fn with(adjust: impl FnOnce(&mut Config)) -> Self {
-        let mut config = Config::default();
-        config.max_concurrent_jobs_per_owner = LIMIT;
+        let mut config = config();
         adjust(&mut config);
-        let backend = LocalRegistry::new(config).unwrap();
-        let operator = backend.operator();
-        let jobs: Arc<dyn JobRegistry> = Arc::new(backend);
-        let (inbox, journal) = (Inbox::new(&AgentId::new("main")), Arc::<Mutex<_>>::default());
-        let owner = jobs.register_owner(Arc::new(Owner(inbox.clone(), journal.clone()))).await;
+        Self::around(LocalRegistry::new(config).unwrap()).await
+    }
 
+    /// A host that opens `store`.
+    pub async fn over(store: &MemoryStore) -> Self {
+        let recovery = Recovery::default().reclaim_with(StillAtWork);
+        Self::around(LocalRegistry::with_store(config(), store.clone(), recovery).unwrap()).await
+    }
+
+    async fn around(backend: LocalRegistry) -> Self {
+        let (operator, jobs) = (backend.operator(), Arc::new(backend));
+        let (inbox, journal) =
+            (Inbox::new(&AgentId::new("main")), Arc::<Mutex<Journal>>::default());
         let (registry, notes, agent) = (jobs.clone(), journal.clone(), inbox.id().clone());
         let listener = move |change, job: &JobView| {
             // Calling back also shows that no lock is held.
@@ -86,7 +93,15 @@ impl World {
             notes.most_live = notes.most_live.max(live);
             notes.events.entry(job.id).or_default().push((change, job.clone()));
         };
-        let _guards = [owner.unwrap(), jobs.subscribe(None, Arc::new(listener))];
+        let subscription = jobs.subscribe(None, Arc::new(listener));
+        let owner = jobs.register_owner(Arc::new(Owner(inbox.clone(), journal.clone()))).await;
+        let _guards = [owner.unwrap(), subscription];
+        // Jobs that had ended under an earlier host come back with no events.
+        for job in operator.list().await.unwrap().into_iter().filter(|job| job.status.is_finished())
+        {
+            let life = [Change::Started, Change::Settled].map(|change| (change, job.clone()));
+            journal.lock().unwrap().events.entry(job.id).or_insert(life.into());
+        }
         let producers = Mutex::default();
         let mut world = Self { jobs, operator, tools: None, inbox, journal, producers, _guards };
         world.tools = Some(world.mount());
@@ -204,6 +219,13 @@ impl World {
             assert!(in_slots(&live).count() >= LIMIT, "{refusal}");
         }
     }
+}
+
+fn config() -> Config {
+    let mut config = Config::default();
+    config.max_concurrent_jobs_per_owner = LIMIT;
+    config.spill_bytes_per_job = 1024;
+    config
 }
 
 fn in_slots(live: &[JobView]) -> impl Iterator<Item = &JobView> {

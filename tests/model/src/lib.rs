@@ -6,6 +6,7 @@
 mod model;
 mod real;
 mod step;
+mod store;
 
 use proptest::test_runner::{Config, RngSeed};
 

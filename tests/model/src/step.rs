@@ -10,7 +10,6 @@ use proptest::sample::select;
 pub(crate) const OWNERS: usize = 2;
 pub(crate) const LIMIT: usize = 3;
 pub(crate) const MAX_LIVE: usize = 5;
-pub(crate) const RING_BYTES: usize = 8;
 pub(crate) const WAKE_BUDGET: u32 = 2;
 pub(crate) const STOP_DEADLINE_MS: u64 = 30_000;
 pub(crate) const PAUSE_MS: u64 = 20_000;
@@ -23,11 +22,17 @@ pub(crate) enum Step {
     DropClaims(usize),
     ToggleMount,
     Pause,
+    FailStore(bool),
+    Restart { is_crash: bool },
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum OwnerStep {
-    Start { foreground: bool },
+    /// With a store that works, the job is persisted if `persists`.
+    Start {
+        foreground: bool,
+        persists: bool,
+    },
     Say,
     NextStep,
     NextTurn,
@@ -124,7 +129,8 @@ pub(crate) struct Row {
 pub(crate) fn any_step(jobs: usize) -> BoxedStrategy<Step> {
     let job = jobs.saturating_sub(6)..jobs.max(1);
     let owner_step = prop_oneof![
-        8 => prop::bool::weighted(0.3).prop_map(|foreground| OwnerStep::Start { foreground }),
+        8 => (prop::bool::weighted(0.3), any::<bool>())
+            .prop_map(|(foreground, persists)| OwnerStep::Start { foreground, persists }),
         8 => Just(OwnerStep::NextTurn),
         4 => Just(OwnerStep::Register),
         3 => select(&[OwnerStep::Say, OwnerStep::NextStep, OwnerStep::Dispose]),
@@ -150,6 +156,8 @@ pub(crate) fn any_step(jobs: usize) -> BoxedStrategy<Step> {
         10 => (job.clone(), prop::bool::weighted(0.1), call)
             .prop_map(|(job, by_stranger, call)| Step::Call { job, by_stranger, call }),
         2 => job.prop_map(Step::DropClaims),
+        2 => any::<bool>().prop_map(Step::FailStore),
+        2 => any::<bool>().prop_map(|is_crash| Step::Restart { is_crash }),
         2 => select(&[Step::ToggleMount, Step::Pause]),
     ]
     .boxed()

@@ -1,21 +1,25 @@
 //! What a drop does on a backend that declares `survives_drop`.
 
 use jobs::testing::ManualJob;
-use jobs::{AgentId, Reclaimer};
+use jobs::{AgentId, Home, JobHandle, Reclaimer};
 
 use crate::SuiteReclaimer;
 use crate::rig::{Done, Rig, assert_detail, start_obedient};
 
-async fn start_persisted(rig: &Rig) -> Done<ManualJob> {
+pub(super) fn persist(job: &JobHandle, ticket: &str) -> Done<Home> {
+    Ok(job.persist(SuiteReclaimer.name(), ticket)?.ok_or("the job was not persisted")?)
+}
+
+pub(super) async fn start_persisted(rig: &Rig, ticket: &str) -> Done<ManualJob> {
     let job = rig.start().await?;
-    assert!(job.persist(SuiteReclaimer.name(), "the ticket")?.is_some());
+    persist(&job, ticket)?;
     Ok(job)
 }
 
 pub(crate) async fn dropping_an_owners_guard_leaves_persisted_jobs_for_its_successor(
     mut rig: Rig,
 ) -> Done {
-    let job = start_persisted(&rig).await?;
+    let job = start_persisted(&rig, "the ticket").await?;
     job.append("so far");
     rig.registration = None;
     rig.owner = rig.register(AgentId::new(rig.owner.session().clone())).await?;
@@ -30,7 +34,7 @@ pub(crate) async fn dropping_an_owners_guard_leaves_persisted_jobs_for_its_succe
 pub(crate) async fn dropping_the_registry_cancels_only_jobs_that_are_not_persisted(
     rig: Rig,
 ) -> Done {
-    let persisted = start_persisted(&rig).await?;
+    let persisted = start_persisted(&rig, "the ticket").await?;
     let fleeting = start_obedient(&*rig.jobs, rig.spec()).await?;
     drop(rig.jobs);
     fleeting.cancelled().await;

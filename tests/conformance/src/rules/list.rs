@@ -215,4 +215,25 @@ macro_rules! with_rules {
             }
         }
     };
+    (restarts, $($then:ident)::+, $($argument:tt)*) => {
+        $($then)::+! {
+            $($argument)*;
+            restart {
+                a_finished_job_comes_back_as_it_was
+                output_comes_back_with_both_ends_and_its_gaps
+                an_ending_is_announced_again_only_if_it_was_not_told
+                no_id_is_given_out_again
+                each_session_gets_its_own_jobs_back
+                a_persisted_job_goes_on_in_its_slot_and_its_home
+                a_job_that_was_not_persisted_has_failed_and_says_why
+                a_kill_that_was_under_way_is_carried_out
+                an_alert_comes_back_only_if_it_was_not_told
+                a_foreground_job_whose_caller_never_showed_it_is_listed
+                a_follow_on_job_goes_on_in_its_predecessors_home
+                nothing_of_a_disposed_or_transient_owner_comes_back
+                spent_wakes_stay_spent
+                a_second_host_is_kept_out
+            }
+        }
+    };
 }

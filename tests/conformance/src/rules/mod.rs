@@ -14,6 +14,7 @@ pub(crate) mod operator;
 pub(crate) mod output;
 pub(crate) mod registrations;
 pub(crate) mod reported;
+pub(crate) mod restart;
 pub(crate) mod retention;
 pub(crate) mod settlement;
 pub(crate) mod sources;

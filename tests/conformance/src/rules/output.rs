@@ -171,7 +171,7 @@ pub(crate) async fn skipped_bytes_are_a_gap(rig: Rig) -> Done {
 }
 
 pub(crate) async fn a_skip_costs_no_unread_output_where_nothing_can_spill(rig: Rig) -> Done {
-    let rig = rig.with(Limits { spill_bytes_total: 0, ..LIMITS }).await?;
+    let rig = rig.with(Limits { spill_bytes_total: 0, ..LIMITS.clone() }).await?;
     let job = rig.start().await?;
     for word in ["one ", "two "] {
         job.append(word);

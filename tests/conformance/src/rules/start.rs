@@ -128,7 +128,7 @@ pub(crate) async fn the_limit_of_live_jobs_refuses_before_anything_runs(rig: Rig
 }
 
 pub(crate) async fn the_limit_of_live_jobs_is_never_below_that_of_slots(rig: Rig) -> Done {
-    let rig = rig.with(Limits { max_live_jobs_per_owner: 1, ..LIMITS }).await?;
+    let rig = rig.with(Limits { max_live_jobs_per_owner: 1, ..LIMITS.clone() }).await?;
     let _full = rig.fill(|| rig.spec()).await?;
     refused!(rig.start().await, Error::LimitReached(_));
     refused!(rig.start_as(rig.spec().in_foreground()).await, Error::TooManyLive(SLOTS));
@@ -136,7 +136,7 @@ pub(crate) async fn the_limit_of_live_jobs_is_never_below_that_of_slots(rig: Rig
 }
 
 pub(crate) async fn a_limit_below_one_is_a_load_error(rig: Rig) -> Done {
-    let loaded = (rig.factory)(Limits { max_concurrent_jobs_per_owner: 0, ..LIMITS }).await;
+    let loaded = rig.with(Limits { max_concurrent_jobs_per_owner: 0, ..LIMITS.clone() }).await;
     let error = loaded.err().ok_or("the limit was accepted")?.to_string();
     assert!(error.contains("max_concurrent_jobs_per_owner"), "{error}");
     Ok(())

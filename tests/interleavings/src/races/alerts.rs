@@ -1,6 +1,6 @@
 //! Alerts against each other, reads, promotion, mounts and the ending.
 
-use jobs::{Alert, Watch};
+use jobs::{Alert, JobRegistry, Watch};
 
 use crate::explore::explore;
 use crate::producer::OnCancel;
@@ -76,12 +76,12 @@ fn an_alert_that_races_promotion_wakes_a_watcher_and_the_owner() {
     explore(async || {
         let world = World::new().await;
         let job = world.start_in_foreground().await;
-        let (turn, ..) = race!(
-            world.inbox.next_turn().await,
+        race!(
             world.jobs.watch(world.caller(), job.id(), Watch::Alert).await.unwrap(),
             world.jobs.promote(world.caller(), job.id()).await.unwrap(),
             job.alert("look"),
         );
+        let turn = world.inbox.next_turn().await;
         assert!(matches!(&turn[..], [input] if is_alert(input.text())), "{turn:?}");
         world.audit().await;
     });

@@ -1,6 +1,6 @@
 //! Starts, endings and registrations against disposal.
 
-use jobs::{Agent, AgentId, Error, JobKind, JobSpec, Starter};
+use jobs::{Agent, AgentId, Error, JobKind, JobRegistry, JobSpec, Starter};
 use tool_jobs::Inbox;
 
 use crate::explore::{explore, let_others_run, run_out_the_clock};

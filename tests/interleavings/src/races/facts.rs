@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobs::{Fact, Facts, Outcome, Starter, Vitals};
+use jobs::{Fact, Facts, JobRegistry, Outcome, Starter, Vitals};
 use serde::{Deserialize, Serialize};
 
 use crate::explore::explore;

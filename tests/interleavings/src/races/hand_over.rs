@@ -1,6 +1,6 @@
 //! A hand-over against kills, starts and disposal.
 
-use jobs::{Error, JobId, Kill, Outcome, Result, Status};
+use jobs::{Error, JobId, JobRegistry, Kill, Outcome, Result, Status};
 
 use crate::explore::explore;
 use crate::producer::{OnCancel, Producer};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use jobs::JobRegistry;
 
 use crate::explore::explore;
 use crate::producer::OnCancel;

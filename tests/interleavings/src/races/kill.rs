@@ -1,6 +1,6 @@
 //! Kills against settlement.
 
-use jobs::{Error, Kill, Outcome, Status};
+use jobs::{Error, JobRegistry, Kill, Outcome, Status};
 
 use crate::explore::{explore, run_out_the_clock};
 use crate::producer::OnCancel;

@@ -1,7 +1,7 @@
 //! Appends against reads.
 
 use futures_util::TryStreamExt;
-use jobs::{Error, JobRegistryExt, Watch};
+use jobs::{Error, JobRegistry, JobRegistryExt, Watch};
 use serde_json::json;
 
 use crate::explore::explore;
@@ -35,7 +35,8 @@ fn racing_reads_share_out_each_character_once() {
 #[test]
 fn what_overflows_under_a_reader_is_counted_as_a_gap() {
     explore(async || {
-        let world = World::with(|config| config.retain_bytes = 4).await;
+        let world = World::with(|config| (config.retain_bytes, config.spill_bytes_total) = (4, 0));
+        let world = world.await;
         let job = world.start(OnCancel::Stop).await;
         let read = async || world.jobs.read(world.caller(), job.id()).await.unwrap();
         let ((first, second), ()) = race!((read().await, read().await), print(&job));
@@ -54,11 +55,7 @@ fn what_overflows_under_a_reader_is_counted_as_a_gap() {
 #[test]
 fn an_observer_and_the_model_each_get_everything_through_the_spill() {
     explore(async || {
-        let world = World::with(|config| {
-            config.retain_bytes = 4;
-            config.spill_dir = Some(std::env::temp_dir());
-        });
-        let world = world.await;
+        let world = World::with(|config| config.retain_bytes = 4).await;
         let job = world.start(OnCancel::Stop).await;
         let read = async || world.jobs.read(world.caller(), job.id()).await.unwrap().text;
         let chunks = world.jobs.follow(world.caller(), job.id(), 0).map_ok(|chunk| chunk.bytes);
@@ -100,7 +97,10 @@ fn a_write_that_races_the_ending_is_either_in_it_or_dropped() {
 #[test]
 fn a_read_that_races_eviction_gets_everything_or_says_that_the_job_expired() {
     explore(async || {
-        let world = World::with(|config| config.finished_memory_bytes = 300).await;
+        let world = World::with(|config| {
+            (config.finished_memory_bytes, config.spill_bytes_total) = (300, 0);
+        });
+        let world = world.await;
         let (old, new) = (world.start(OnCancel::Stop).await, world.start(OnCancel::Stop).await);
         let text = "x".repeat(200);
         old.append(&text);

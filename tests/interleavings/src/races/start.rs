@@ -1,6 +1,6 @@
 //! Starts and promotions against the limits.
 
-use jobs::{Error, Starter, Watch};
+use jobs::{Error, JobRegistry, Starter, Watch};
 
 use crate::explore::{explore, let_others_run};
 use crate::producer::OnCancel;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use jobs::JobRegistry;
 use serde_json::json;
 
 use crate::explore::{explore, run_out_the_clock};

@@ -19,6 +19,7 @@ pub(super) struct Job {
     pub(super) alert_in_inbox: Option<String>,
     pub(super) claims: usize,
     pub(super) refuses_cancel: bool,
+    pub(super) is_persisted: bool,
     pub(super) has_lost_producer: bool,
     pub(super) is_disposed: bool,
     pub(super) is_reported: bool,
@@ -30,7 +31,7 @@ pub(super) struct Job {
 #[derive(Clone, Debug)]
 pub(super) struct Reason {
     raised: Raise,
-    is_told: bool,
+    pub(super) is_told: bool,
 }
 
 impl Job {
@@ -106,8 +107,8 @@ impl Job {
         self.reasons.retain(|reason| reason.raised.output_at.is_none_or(|offset| offset >= to));
     }
 
-    pub(super) fn read(&mut self) -> Reply {
-        let from = self.cursor.max(self.output.len().saturating_sub(RING_BYTES));
+    pub(super) fn read(&mut self, ring_bytes: usize) -> Reply {
+        let from = self.cursor.max(self.output.len().saturating_sub(ring_bytes));
         let (text, gap) = (self.output[from..].into(), from - self.cursor);
         self.move_cursor(self.output.len());
         self.reasons.retain(|reason| reason.raised.output_at.is_some());

@@ -1,6 +1,7 @@
 //! The rules, with no locks, tasks or callbacks.
 
 mod job;
+mod restart;
 
 use jobs::{Kill, Placement, Status};
 use proptest::strategy::{BoxedStrategy, Strategy};
@@ -12,6 +13,10 @@ use crate::step::*;
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub(crate) max_finished: usize,
+    pub(crate) has_store: bool,
+    pub(crate) is_store_failing: bool,
+    /// The finished jobs, oldest first.
+    pub(crate) endings: Vec<usize>,
     /// To the latest step.
     pub(crate) answer: Answer,
     owners: [Owner; OWNERS],
@@ -37,15 +42,18 @@ impl ReferenceStateMachine for Model {
     type Transition = Step;
 
     fn init_state() -> BoxedStrategy<Self> {
-        let model = |max_finished| Self {
+        let model = |(max_finished, has_store)| Self {
             max_finished,
+            has_store,
+            is_store_failing: false,
+            endings: Vec::new(),
             answer: Ok(Reply::Done),
             owners: Default::default(),
             jobs: Vec::new(),
             is_mounted: true,
             now_ms: 0,
         };
-        (1..5_usize).prop_map(model).boxed()
+        (1..5_usize, proptest::bool::ANY).prop_map(model).boxed()
     }
 
     fn transitions(model: &Self) -> BoxedStrategy<Step> {
@@ -58,6 +66,12 @@ impl ReferenceStateMachine for Model {
             Step::Owner(owner, OwnerStep::Register) => model.is_gone(owner),
             Step::Producer(job, _) => model.jobs.get(job).is_some_and(|job| !job.has_lost_producer),
             Step::Call { job, .. } | Step::DropClaims(job) => job < model.jobs.len(),
+            Step::FailStore(_) => model.has_store,
+            Step::Restart { .. } => {
+                let is_leaving =
+                    |owner: usize| model.owners[owner].is_disposed && !model.is_gone(owner);
+                model.has_store && !(0..OWNERS).any(is_leaving)
+            }
             _ => true,
         }
     }
@@ -72,6 +86,19 @@ impl ReferenceStateMachine for Model {
 impl Model {
     pub(crate) fn owner_of(&self, job: usize) -> usize {
         self.jobs[job].owner
+    }
+
+    /// With a store it holds everything, so that a failed write costs no output.
+    pub(crate) fn ring_bytes(&self) -> usize {
+        if self.has_store { 4096 } else { 8 }
+    }
+
+    pub(crate) fn can_persist(&self) -> bool {
+        self.has_store && !self.is_store_failing
+    }
+
+    pub(crate) fn is_persisted(&self, job: usize) -> bool {
+        self.jobs[job].is_persisted
     }
 
     pub(crate) fn sight(&self, owner: usize) -> Sight {
@@ -129,6 +156,14 @@ impl Model {
             Step::DropClaims(job) => self.jobs[job].claims = 0,
             Step::ToggleMount => self.is_mounted ^= true,
             Step::Pause => self.now_ms += PAUSE_MS,
+            Step::FailStore(is_failing) => self.is_store_failing = is_failing,
+            Step::Restart { is_crash } => {
+                if is_crash {
+                    self.now_ms += PAUSE_MS - 1;
+                    self.catch_up();
+                }
+                self.restart();
+            }
         }
         Ok(Reply::Done)
     }
@@ -150,13 +185,13 @@ impl Model {
 
     fn as_owner(&mut self, owner: usize, step: OwnerStep) -> Answer {
         match step {
-            OwnerStep::Start { foreground } => {
+            OwnerStep::Start { foreground, persists } => {
                 refuse_if(!self.is_mounted, Refusal::NoController)?;
                 refuse_if(self.owners[owner].is_disposed, Refusal::OwnerNotLive)?;
                 let placement =
                     if foreground { Placement::Foreground } else { Placement::Background };
                 self.require_room(owner, placement)?;
-                return Ok(self.start(owner, placement));
+                return Ok(self.start(owner, placement, persists));
             }
             OwnerStep::NextStep => return Ok(self.take_inputs(owner)),
             OwnerStep::NextTurn => return Ok(self.next_turn(owner)),
@@ -167,9 +202,10 @@ impl Model {
         Ok(Reply::Done)
     }
 
-    fn start(&mut self, owner: usize, placement: Placement) -> Reply {
+    fn start(&mut self, owner: usize, placement: Placement, persists: bool) -> Reply {
+        let is_persisted = persists && self.can_persist();
         let is_reported = placement == Placement::Foreground;
-        self.jobs.push(Job { owner, placement, is_reported, ..Job::default() });
+        self.jobs.push(Job { owner, placement, is_reported, is_persisted, ..Job::default() });
         Reply::Started(self.jobs.len() - 1)
     }
 
@@ -219,9 +255,11 @@ impl Model {
             }
             ProducerStep::HandOver => {
                 refuse_if(it.status() != Status::Running, Refusal::NotRunning)?;
-                let owner = it.owner;
+                let (owner, score, persists) = (it.owner, it.score, it.is_persisted);
                 self.end(job, Status::Completed);
-                return Ok(self.start(owner, Placement::FollowOn));
+                let started = self.start(owner, Placement::FollowOn, persists);
+                self.jobs.last_mut().unwrap().score = score;
+                return Ok(started);
             }
         }
         Ok(Reply::Done)
@@ -234,6 +272,7 @@ impl Model {
         }
         it.is_reported &= !(it.status() == Status::Stopping && ending != Status::Killed);
         it.ending = Some(ending);
+        self.endings.push(job);
         self.file(job);
     }
 
@@ -273,9 +312,9 @@ impl Model {
         let is_kept = history.contains(&job) || attended.contains(&job);
         refuse_if(has_ended && !is_kept, Refusal::Expired)?;
         refuse_if(by_stranger && call != Call::OperatorKill, Refusal::Foreign)?;
-        let it = &mut self.jobs[job];
+        let (ring_bytes, it) = (self.ring_bytes(), &mut self.jobs[job]);
         match call {
-            Call::Read => return Ok(it.read()),
+            Call::Read => return Ok(it.read(ring_bytes)),
             Call::ShowOneByte => it.move_cursor(it.output.len().min(it.cursor + 1)),
             Call::Kill | Call::OperatorKill => {
                 let found = it.kill(self.now_ms)?;

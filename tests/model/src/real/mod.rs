@@ -1,21 +1,27 @@
 //! The same steps, taken by the real registry and inboxes.
 
+mod restart;
+
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use jobs::testing::ManualJob;
 use jobs::{
     Agent, AgentId, Alert, Error, Fact, Facts, Guard, JobId, JobKind, JobOperator, JobRegistry,
-    JobSpec, JobView, NoticeKind, Outcome, Placement, Result,
+    JobSpec, JobView, NoticeKind, Outcome, Placement, Result, Starter,
 };
-use jobs_local::LocalRegistry;
+use jobs_local::{LocalRegistry, Recovery};
 use proptest_state_machine::StateMachineTest;
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::oneshot;
 use tokio::time::sleep;
 use tool_jobs::{Inbox, Input, Toolbox};
 
+use self::restart::Found;
 use crate::model::Model;
 use crate::step::*;
+use crate::store::MemoryStore;
 
 #[derive(serde::Serialize, serde::Deserialize)]
 struct Score(u8);
@@ -33,7 +39,8 @@ impl StateMachineTest for Check {
     fn init_test(model: &Model) -> Self {
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
         let runtime = runtime.unwrap();
-        let real = runtime.block_on(Real::new(model.max_finished)).unwrap();
+        let real =
+            runtime.block_on(Real::new(model, model.has_store.then(Default::default), 0)).unwrap();
         Self(runtime, real)
     }
 
@@ -51,31 +58,46 @@ impl StateMachineTest for Check {
 }
 
 struct Real {
-    jobs: Arc<dyn JobRegistry>,
+    jobs: Arc<LocalRegistry>,
+    store: Option<MemoryStore>,
     operator: Arc<dyn JobOperator>,
     mount: Option<Toolbox>,
-    owners: Vec<(Arc<Inbox>, Option<Guard>)>,
+    owners: Vec<(Arc<Inbox>, Guard)>,
     producers: Vec<Option<ManualJob>>,
     claims: Vec<(usize, Guard)>,
 }
 
 impl Real {
-    async fn new(max_finished: usize) -> Result<Self> {
+    async fn new(model: &Model, store: Option<MemoryStore>, jobs_so_far: usize) -> Result<Self> {
         let mut config = jobs_local::Config::default();
         config.max_concurrent_jobs_per_owner = LIMIT;
-        config.max_finished_jobs_per_owner = max_finished;
+        config.max_finished_jobs_per_owner = model.max_finished;
         config.max_live_jobs_per_owner = MAX_LIVE;
-        config.retain_bytes = RING_BYTES;
-        config.spill_bytes_total = 0;
+        config.retain_bytes = model.ring_bytes();
         config.stop_deadline_ms = STOP_DEADLINE_MS;
-        let backend = LocalRegistry::new(config)?;
+        let found = Found::default();
+        let recovery = Recovery::default().reclaim_with(found.clone());
+        let backend = match store.clone() {
+            Some(store) => LocalRegistry::with_store(config, store, recovery)?,
+            None => {
+                config.spill_bytes_total = 0;
+                LocalRegistry::new(config)?
+            }
+        };
         let (operator, jobs) = (backend.operator(), Arc::new(backend));
-        let (mount, owners, producers, claims) = Default::default();
-        let mut real = Self { jobs, operator, mount, owners, producers, claims };
-        real.toggle_mount()?;
+        let (mount, owners, claims) = Default::default();
+        let producers = (0..jobs_so_far).map(|_| None).collect();
+        let mut real = Self { jobs, store, operator, mount, owners, producers, claims };
         for owner in 0..OWNERS {
             real.owners.push(real.register(owner).await?);
+            // As if a person had spoken. When spent wakes are saved is not modelled.
+            real.owners[owner].0.resume(0);
         }
+        for producer in found.take() {
+            let job = index(producer.id());
+            real.producers[job] = Some(producer);
+        }
+        real.toggle_mount()?;
         Ok(real)
     }
 
@@ -88,9 +110,9 @@ impl Real {
         Ok(())
     }
 
-    async fn register(&self, owner: usize) -> Result<(Arc<Inbox>, Option<Guard>)> {
+    async fn register(&self, owner: usize) -> Result<(Arc<Inbox>, Guard)> {
         let inbox = Inbox::new(&AgentId::new(owner.to_string()));
-        Ok((inbox.clone(), Some(self.jobs.register_owner(inbox).await?)))
+        Ok((inbox.clone(), self.jobs.register_owner(inbox).await?))
     }
 
     async fn sight(&self, owner: usize) -> Sight {
@@ -111,32 +133,37 @@ impl Real {
 
     async fn take(&mut self, step: Step, model: &Model) -> Result<Reply> {
         match step {
-            Step::Owner(owner, step) => return self.as_owner(owner, step).await,
-            Step::Producer(job, step) => return self.as_producer(job, step),
+            Step::Owner(owner, step) => return self.as_owner(owner, step, model).await,
+            Step::Producer(job, step) => return self.as_producer(job, step, model),
             Step::Call { job, by_stranger, call } => {
                 let caller = (model.owner_of(job) + usize::from(by_stranger)) % OWNERS;
                 return self.call(job, caller, call).await;
             }
             Step::DropClaims(job) => self.claims.retain(|(claimed, _)| *claimed != job),
             Step::ToggleMount => self.toggle_mount()?,
+            Step::FailStore(fails) => {
+                self.store.as_ref().unwrap().contents().refuses_writes = fails
+            }
+            Step::Restart { is_crash } => self.restart(is_crash, model).await?,
             Step::Pause => sleep(Duration::from_millis(PAUSE_MS)).await,
         }
         Ok(Reply::Done)
     }
 
-    async fn as_owner(&mut self, owner: usize, step: OwnerStep) -> Result<Reply> {
-        let (inbox, registration) = &mut self.owners[owner];
+    async fn as_owner(&mut self, owner: usize, step: OwnerStep, model: &Model) -> Result<Reply> {
+        let inbox = &self.owners[owner].0;
         match step {
-            OwnerStep::Start { foreground } => {
+            OwnerStep::Start { foreground, persists } => {
                 let mut spec = spec().owned_by(inbox.id());
                 spec.foreground = foreground;
-                let producer = ManualJob::start(&*self.jobs, spec).await?;
-                return Ok(self.keep(producer));
+                let (starter, mut producer) = starter(persists && model.can_persist());
+                self.jobs.start(spec, starter).await?;
+                return Ok(self.keep(producer.try_recv().unwrap()));
             }
             OwnerStep::NextStep => return Ok(inputs(inbox.next_step())),
             OwnerStep::NextTurn => return Ok(inbox.try_next_turn().map_or(Reply::Idle, inputs)),
             OwnerStep::Say => inbox.send("go on"),
-            OwnerStep::Dispose => *registration = None,
+            OwnerStep::Dispose => drop(self.jobs.dispose_owner(inbox.id()).now_or_never()),
             OwnerStep::Register => self.owners[owner] = self.register(owner).await?,
         }
         Ok(Reply::Done)
@@ -148,7 +175,7 @@ impl Real {
         started
     }
 
-    fn as_producer(&mut self, job: usize, step: ProducerStep) -> Result<Reply> {
+    fn as_producer(&mut self, job: usize, step: ProducerStep, model: &Model) -> Result<Reply> {
         let producer = self.producers[job].as_ref().unwrap();
         match step {
             ProducerStep::Append(text) => producer.append(text),
@@ -167,7 +194,8 @@ impl Real {
                 self.producers[job] = None;
             }
             ProducerStep::HandOver => {
-                let (starter, mut successor) = ManualJob::starter();
+                let (starter, mut successor) =
+                    starter(model.is_persisted(job) && model.can_persist());
                 producer.hand_over(Outcome::completed(), spec(), starter)?;
                 return Ok(self.keep(successor.try_recv().unwrap()));
             }
@@ -203,6 +231,17 @@ impl Real {
 
 fn spec() -> JobSpec {
     JobSpec::new(JobKind::BASH, "work")
+}
+
+fn starter(persists: bool) -> (Starter, oneshot::Receiver<ManualJob>) {
+    let (manual, producer) = ManualJob::starter();
+    let starter = Starter::new(move |job| {
+        if persists {
+            job.persist("model", "ticket")?.ok_or("it was not persisted")?;
+        }
+        manual.run(job)
+    });
+    (starter, producer)
 }
 
 fn index(id: JobId) -> usize {
