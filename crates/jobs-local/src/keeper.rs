@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use jobs::{BoxError, Home, JobId};
+use jobs::{BoxError, Home, JobId, SessionId};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use crate::job::Job;
-use crate::store::{Recovery, Store};
+use crate::store::{Record, Recovery, Store};
 use crate::unwind::contain;
 
 /// Long enough for the reply that carried an ending to have left the process.
@@ -34,7 +34,7 @@ struct Chores {
 }
 
 /// A write that needs no job to be there.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Errand {
     Spend(JobId),
     Remove(JobId),
@@ -90,8 +90,21 @@ impl Keeper {
     }
 
     pub(crate) fn retry_errands(self: &Arc<Self>) {
-        let errands = std::mem::take(&mut self.chores.lock().errands);
-        errands.into_iter().for_each(|errand| self.run(errand));
+        for errand in self.errands().into_iter().filter(|&errand| self.attempt(errand).is_ok()) {
+            self.chores.lock().errands.retain(|&owed| owed != errand);
+        }
+    }
+
+    fn errands(&self) -> Vec<Errand> {
+        self.chores.lock().errands.clone()
+    }
+
+    /// An owner's records, without those that the store has yet to delete.
+    pub(crate) fn load(&self, owner: Option<&SessionId>) -> Result<Vec<Record>, BoxError> {
+        let owed = self.errands();
+        let mut records = self.read(|store| store.load(owner))?;
+        records.retain(|record| !owed.contains(&Errand::Remove(record.job.id)));
+        Ok(records)
     }
 
     pub(crate) fn save_later(self: &Arc<Self>, job: Weak<Job>) {

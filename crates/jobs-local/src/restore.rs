@@ -29,7 +29,7 @@ impl Owner {
             });
             self.state.lock().saved_wakes = resumed?;
         }
-        let mut records = keeper.read(|store| store.load(self.session()))?;
+        let mut records = keeper.load(self.session())?;
         records.sort_by_cached_key(|Record { job, .. }| {
             (job.finished_at_ms.unwrap_or(u64::MAX), job.started_at_ms, job.id.number)
         });

@@ -12,7 +12,7 @@ use tokio::task::coop::unconstrained;
 
 use crate::driver::drive;
 use crate::job::{Job, Work};
-use crate::keeper::Errand;
+use crate::keeper::{Errand, Keeper};
 use crate::lodging::Lodging;
 use crate::owner::{Departure, Owner, OwnerState, Presence};
 use crate::shared::Shared;
@@ -23,6 +23,8 @@ use crate::unwind::contain;
 pub(crate) struct Checked {
     spec: JobSpec,
     counter: Arc<AtomicU64>,
+    /// Taken before the owner is checked, so that detaching cannot close the store under this start.
+    keeper: Option<Arc<Keeper>>,
     runtime: Handle,
 }
 
@@ -36,7 +38,7 @@ impl Checked {
             return Err(Error::ZeroOutputLimit);
         }
         let runtime = Handle::try_current().map_err(|error| Error::Backend(error.into()))?;
-        Ok(Self { spec, counter, runtime })
+        Ok(Self { spec, counter, keeper: shared.keeper.upgrade(), runtime })
     }
 
     pub(crate) fn spec(&self) -> &JobSpec {
@@ -52,10 +54,10 @@ impl Checked {
         home: Option<JobId>,
         starter: Starter,
     ) -> Result<Begun> {
-        let Self { spec, counter, runtime } = self;
+        let Self { spec, counter, keeper, runtime } = self;
         let id = JobId { kind: spec.kind, number: counter.fetch_add(1, Ordering::Relaxed) + 1 };
         let job = Arc::new(Job::new(id, Arc::clone(owner), &spec, placement));
-        if let Some(keeper) = owner.shared.keeper.upgrade() {
+        if let Some(keeper) = &keeper {
             keeper.run(Errand::Spend(id));
         }
         if let Some(keeper) = owner.keeper() {

@@ -40,6 +40,8 @@ pub trait OutputStore: Send + Sync + 'static {
 /// while it is open. It is dropped when the registry has let go of it.
 ///
 /// A failed call costs no job: the registry carries on from memory, and tries again every second.
+/// Only a failed deletion of output or of a home is not repeated. A crash can leave those behind
+/// too, so a store should delete the output that has no record when it opens.
 ///
 /// # What is written when
 /// 1. An id is [spent](Self::spend) before its starter runs, so it is never reused.
