@@ -17,7 +17,8 @@ pub(crate) struct MemoryStore(Arc<Mutex<Contents>>);
 
 #[derive(Clone, Default)]
 pub(crate) struct Contents {
-    pub(crate) refuses_writes: bool,
+    /// How many of the next writes fail.
+    pub(crate) refusals: usize,
     /// A deletion has failed, and the registry need not repeat it.
     pub(crate) has_litter: bool,
     pub(crate) records: BTreeMap<JobId, Record>,
@@ -39,7 +40,8 @@ impl MemoryStore {
 
     fn change<T>(&self, change: impl FnOnce(&mut Contents) -> T) -> Result {
         let mut contents = self.contents();
-        if contents.refuses_writes {
+        if contents.refusals > 0 {
+            contents.refusals -= 1;
             return Err("the disk is full".into());
         }
         change(&mut contents);

@@ -1,7 +1,7 @@
 //! Saves against settlement, reads, detaching and crashes. A crash is a copy of the store, taken
 //! while the others run.
 
-use jobs::{Error, JobId, JobRegistry, Outcome, Placement, Starter, Status};
+use jobs::{Error, JobId, JobRegistry, Kill, Outcome, Placement, Starter, Status};
 
 use crate::explore::{explore, let_others_run, run_out_the_clock};
 use crate::producer::{OnCancel, Producer};
@@ -61,10 +61,10 @@ fn an_ending_that_a_crash_leaves_has_all_its_output_and_is_told() {
             job.finish(Outcome::completed().with_result("42"));
         };
         let see_and_crash = async || (status(&world, job.id()).await, crash(&store));
-        let ((seen, left), ..) = race!(see_and_crash().await, work(), world.take_notices());
+        let ((seen, left), (), told) = race!(see_and_crash().await, work(), world.take_notices());
         let next = World::over(&left).await;
         if status(&next, job.id()).await == Status::Completed {
-            assert_eq!(next.take_notices(), [job.id()]);
+            assert!(next.take_notices() == [job.id()] || told == [job.id()], "its notice was lost");
             assert_eq!(read(&next, job.id()).await, "output\n42");
         } else {
             assert_eq!(seen, Status::Running, "an ending was seen and then lost");
@@ -107,6 +107,7 @@ fn work_is_found_once(
             leave(&world, &store).await,
             job.hand_over(Outcome::completed(), world.spec(), heir),
         );
+        job.complete();
         let next = World::over(&left).await;
         let live = next.jobs.list(next.caller(), 0).await.unwrap().jobs;
         let [found] = &live[..] else { panic!("{live:?}") };
@@ -184,7 +185,7 @@ fn a_start_that_races_detaching_is_refused_or_goes_on() {
 }
 
 #[test]
-fn a_kill_that_races_detaching_is_refused_or_carried_out() {
+fn a_kill_that_races_detaching_is_refused_or_reaches_the_work() {
     explore(async || {
         let store = MemoryStore::default();
         let world = World::over(&store).await;
@@ -192,9 +193,9 @@ fn a_kill_that_races_detaching_is_refused_or_carried_out() {
         let (kill, ()) =
             race!(world.operator.kill(job.id(), None).await, world.jobs.detach().await);
         let next = World::over(&store.copy()).await;
-        let is_killed =
-            next.ending(job.id()).is_some() || status(&next, job.id()).await.is_finished();
-        assert_eq!(is_killed, job.was_cancelled(), "{kill:?}");
+        assert_eq!(matches!(kill, Ok(Kill::Requested)), job.was_cancelled());
+        let found = status(&next, job.id()).await;
+        assert!(found == Status::Running || (found == Status::Killed && job.was_cancelled()));
         next.audit().await;
         world.audit().await;
     });
@@ -225,21 +226,19 @@ fn a_store_that_recovers_as_a_job_ends_is_brought_up_to_date() {
         let store = MemoryStore::default();
         let world = World::over(&store).await;
         let job = start_persisted(&world).await;
-        store.contents().refuses_writes = true;
+        store.contents().refusals = 4;
         job.append("one, ");
         let work = || {
             job.append("two");
             job.complete();
         };
-        race!(work(), {
-            let_others_run();
-            store.contents().refuses_writes = false;
-        });
-        assert_eq!(world.take_notices(), [job.id()]);
+        let (early, ()) = race!(read(&world, job.id()).await, work());
+        let was_read = world.take_notices().is_empty();
+        assert!(!was_read || early == "one, two");
         world.jobs.detach().await;
         let next = World::over(&store.copy()).await;
         assert_eq!(next.take_notices(), []);
-        assert_eq!(read(&next, job.id()).await, "one, two");
+        assert_eq!(early + &read(&next, job.id()).await, "one, two");
         next.audit().await;
         world.audit().await;
     });

@@ -90,8 +90,6 @@ impl Real {
         let mut real = Self { jobs, store, operator, mount, owners, producers, claims };
         for owner in 0..OWNERS {
             real.owners.push(real.register(owner).await?);
-            // As if a person had spoken. When spent wakes are saved is not modelled.
-            real.owners[owner].0.resume(0);
         }
         for producer in found.take() {
             let job = index(producer.id());
@@ -112,7 +110,10 @@ impl Real {
 
     async fn register(&self, owner: usize) -> Result<(Arc<Inbox>, Guard)> {
         let inbox = Inbox::new(&AgentId::new(owner.to_string()));
-        Ok((inbox.clone(), self.jobs.register_owner(inbox).await?))
+        let registration = self.jobs.register_owner(inbox.clone()).await?;
+        // As if a person had spoken. When spent wakes are saved is not modelled.
+        inbox.resume(0);
+        Ok((inbox, registration))
     }
 
     async fn sight(&self, owner: usize) -> Sight {
@@ -142,7 +143,8 @@ impl Real {
             Step::DropClaims(job) => self.claims.retain(|(claimed, _)| *claimed != job),
             Step::ToggleMount => self.toggle_mount()?,
             Step::FailStore(fails) => {
-                self.store.as_ref().unwrap().contents().refuses_writes = fails
+                self.store.as_ref().unwrap().contents().refusals =
+                    if fails { usize::MAX } else { 0 }
             }
             Step::Restart { is_crash } => self.restart(is_crash, model).await?,
             Step::Pause => sleep(Duration::from_millis(PAUSE_MS)).await,

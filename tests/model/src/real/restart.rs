@@ -38,7 +38,7 @@ impl Real {
     /// The store works again, and then the host detaches or, once it is at rest, dies.
     pub(super) async fn restart(&mut self, is_crash: bool, model: &Model) -> Result<()> {
         let store = self.store.take().unwrap();
-        store.contents().refuses_writes = false;
+        store.contents().refusals = 0;
         if is_crash {
             sleep(Duration::from_millis(PAUSE_MS)).await;
         } else {
