@@ -49,18 +49,17 @@ fn running(text: &str) -> Vec<OsString> {
     ["--norc", "-c", "--", text].map(OsString::from).into()
 }
 
-/// Whether bash becomes the one program that `script` runs. That saves a fork, and hides the text.
+/// Whether bash at once becomes the one program that `script` runs. That saves a fork, and hides the text.
 fn is_replaced_at_once(script: &str) -> bool {
     const STAYING: [&str; 7] = [".", "source", "eval", "time", "command", "builtin", "!"];
-    let is_simple = |command: &str| {
-        let name = command.split_whitespace().find(|word| !word.contains('='));
-        !command.contains(['\n', ';', '&', '|', '(', '<', '>', '$', '`'])
-            && name.is_none_or(|name| !STAYING.contains(&name))
-    };
-    match script.split_once("&&") {
-        Some((first, last)) => first.starts_with("cd ") && is_simple(first) && is_simple(last),
-        None => is_simple(script),
+    const INSTANT: [&str; 5] = ["cd", "echo", "export", "set", "unset"];
+    fn name(command: &str) -> &str {
+        command.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default()
     }
+    let mut commands = script.rsplit([';', '\n']).flat_map(|list| list.rsplit("&&"));
+    let is_simple = |command: &str| !command.contains(['&', '|', '(', '<', '>', '`']);
+    commands.next().is_some_and(|last| is_simple(last) && !STAYING.contains(&name(last)))
+        && commands.all(|earlier| is_simple(earlier) && INSTANT.contains(&name(earlier)))
 }
 
 /// A quoted word, all in escapes.

@@ -15,8 +15,9 @@ use crate::{Capture, Command, Launcher, Mask, Tree, pty};
 
 /// Enough for every idle supervisor and the forker to have been killed at once.
 const MAX_LAUNCH_RETRIES: usize = MAX_IDLE_SUPERVISORS + 1;
-/// The rows and columns that a line-buffered command finds. Some programs cut lines to the width.
-const OUTLET_SIZE: (u16, u16) = (50, 200);
+/// The rows and columns that a line-buffered command finds. Some programs cut lines to the width,
+/// and some clear the screen with a blank line for each row.
+const OUTLET_SIZE: (u16, u16) = (24, 200);
 
 /// The streams of [`Launcher::spawn_piped`].
 #[derive(Debug)]

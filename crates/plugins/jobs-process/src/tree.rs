@@ -29,6 +29,8 @@ pub struct Tree {
     pid: i32,
     /// A later host learns them only as it listens, so those who measure the tree share the cell.
     pub(crate) roots: Arc<OnceLock<Roots>>,
+    /// The same, but only on the supervisor's word, as it must be for the host to kill by them.
+    reported_roots: Option<Roots>,
     is_stop_ordered: bool,
     pub(crate) ending: Ending,
     pub(crate) terms: Terms,
@@ -118,7 +120,16 @@ impl Tree {
 
     fn of(origin: Origin, state: State, terms: Terms) -> Self {
         let (roots, ending) = Default::default();
-        Self { origin, state, pid: 0, roots, is_stop_ordered: false, ending, terms }
+        Self {
+            origin,
+            state,
+            pid: 0,
+            roots,
+            reported_roots: None,
+            is_stop_ordered: false,
+            ending,
+            terms,
+        }
     }
 
     /// The command's process id, which is also its session's. Once the command has exited the
@@ -223,7 +234,10 @@ impl Tree {
             Report::Suspended => return Some(Event::Suspended),
             Report::Resumed => return Some(Event::Resumed),
             Report::Exited(exit) => return Some(Event::Exited(exit)),
-            Report::Roots(roots) => drop(self.roots.set(roots)),
+            Report::Roots(roots) => {
+                self.roots.get_or_init(|| roots);
+                self.reported_roots = Some(roots);
+            }
             Report::Started { pid } => self.pid = pid,
             Report::NotStarted(cause) => self.end(Err(Trouble::NotStarted(cause))),
             Report::Gone(ending) => self.end(ending),
@@ -248,8 +262,8 @@ impl Tree {
             Origin::Launched(_) => self.end(Err(Trouble::Unsupervised)),
             Origin::Found(journal) => self.conclude_from(Journal::read(journal)),
         }
-        if let (State::Gone(Err(Trouble::Unsupervised | Trouble::Vanished)), Some(&roots)) =
-            (&self.state, self.roots.get())
+        if let (State::Gone(Err(Trouble::Unsupervised | Trouble::Vanished)), Some(roots)) =
+            (&self.state, self.reported_roots)
         {
             self.state = State::Orphaned(roots, Instant::now());
         }

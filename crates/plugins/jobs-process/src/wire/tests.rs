@@ -1,20 +1,12 @@
-//! `PROPTEST_CASES` makes a fuzzer of these.
-
 use std::io::Write;
+use std::task::{Context, Poll, Waker};
 
-use proptest::collection::vec;
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
+use jobs_fuzz::fuzz;
 
 use super::*;
+use crate::system::Identity;
 use crate::tree::Terms;
 use crate::{Launcher, Program, Tree};
-
-fn seeded() -> ProptestConfig {
-    let rng_seed = RngSeed::Fixed(1);
-    ProptestConfig { rng_seed, failure_persistence: None, ..Default::default() }
-}
 
 fn reports() -> [Report; 10] {
     [
@@ -29,24 +21,6 @@ fn reports() -> [Report; 10] {
         Report::Stopping { is_unclaimed: true },
         Report::LostOutput("x".into()),
     ]
-}
-
-/// Frames in any order, a few bytes of which are then changed, and whose end may be cut off.
-fn damaged(frames: Vec<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
-    let frame = prop_oneof![
-        4 => proptest::sample::select(frames),
-        1 => vec(prop_oneof![0..12_u8, any::<u8>()], 0..24)
-            .prop_map(|payload| [&(payload.len() as u32).to_le_bytes()[..], &payload].concat()),
-    ];
-    let damage = (vec(any::<(Index, u8)>(), 0..3), any::<Option<Index>>());
-    (vec(frame, 1..8), damage).prop_map(|(frames, (changes, cut))| {
-        let mut bytes = frames.concat();
-        for (place, byte) in changes {
-            *place.get_mut(&mut bytes) = byte;
-        }
-        bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
-        bytes
-    })
 }
 
 fn orders() -> Vec<Vec<u8>> {
@@ -84,31 +58,40 @@ fn an_absurd_length_is_refused_and_not_waited_for() {
     assert!(receive::<Order>(&theirs).is_err());
 }
 
-proptest! {
-    #![proptest_config(seeded())]
+/// Lengths, and numbers that take many bytes.
+const WORDS: &[&[u8]] = &[&[1, 0, 0, 0], &[2, 0, 0, 0], &[0xff; 4], &[0xff; 9]];
 
-    #[test]
-    fn a_supervisor_reads_the_orders_that_are_whole_and_then_stops(mut bytes in damaged(orders())) {
-        let (mut ours, theirs) = UnixStream::pair()?;
-        ours.write_all(&bytes)?;
+#[test]
+fn a_supervisor_reads_the_orders_that_are_whole_and_then_stops() {
+    fuzz(2000, &[&orders().concat(), &orders()[1..].concat()], WORDS, |bytes| {
+        // No more than a socket holds.
+        let mut bytes = bytes[..bytes.len().min(60_000)].to_vec();
+        let (mut ours, theirs) = UnixStream::pair().unwrap();
+        ours.write_all(&bytes).unwrap();
         drop(ours);
         let received = std::iter::from_fn(|| receive::<Order>(&theirs).ok()).count();
-        let whole = std::iter::from_fn(|| decode::<Order>(&mut bytes).ok()?).count();
-        prop_assert_eq!(received, whole);
-    }
+        assert_eq!(received, std::iter::from_fn(|| decode::<Order>(&mut bytes).ok()?).count());
+    });
+}
 
-    #[test]
-    fn any_journal_gives_an_ending_at_once(
-        bytes in damaged(reports().map(|report| encode(&[report]).unwrap()).into()),
-    ) {
-        let mut journal = tempfile::NamedTempFile::new()?;
-        journal.write_all(&bytes)?;
-        let (mut tree, stop) = (Tree::found(None, journal.path().into(), Terms::default()), Default::default());
-        let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+#[test]
+fn any_journal_gives_an_ending_at_once() {
+    let command = Identity { pid: 300, started: 7 };
+    let newer = [
+        Report::Roots(Roots { supervisor: command, command }),
+        Report::OverCap("x".into()),
+        Report::OutOfMemory,
+        Report::Exited(Exit::Code(137)),
+        Report::Gone(Err(Trouble::survivors(["x".into()]))),
+    ];
+    let journal = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    fuzz(2000, &[&encode(&reports()).unwrap(), &encode(&newer).unwrap()], WORDS, |bytes| {
+        std::fs::write(&journal, bytes).unwrap();
+        let mut tree = Tree::found(None, journal.to_path_buf(), Terms::default());
+        let (stop, mut context) = (Default::default(), Context::from_waker(Waker::noop()));
         let polled = std::pin::pin!(tree.gone(&stop)).poll(&mut context);
-        let std::task::Poll::Ready(gone) = polled else { panic!("it waits") };
-        let outcome = tree.conclude(gone);
+        let Poll::Ready(gone) = polled else { panic!("it waits") };
         // Only a recorded exit may read as anything but a failure.
-        prop_assert!(outcome.ending == jobs::Ending::Failed || tree.exit().is_some());
-    }
+        assert!(tree.conclude(gone).ending == jobs::Ending::Failed || tree.exit().is_some());
+    });
 }

@@ -32,6 +32,8 @@ async fn no_process_shows_the_text_of_a_command() {
         let commands = [
             format!("pgrep -f {name}"),
             format!("cd / && pgrep -f {name}"),
+            format!("export A=b; set -e\npgrep -f {name} # comment"),
+            format!("pgrep -f {name}\n"),
             format!("source ./look {name}"),
             format!("pgrep -f {name}; exit"),
             format!("pgrep -f {name} || exit # {}", "x".repeat(200_000)),

@@ -18,7 +18,7 @@ pub(crate) fn waits_of(processes: &[Identity]) -> Waits {
         let fds = fs::read_dir(format!("/proc/{}/fd", process.pid)).into_iter().flatten().flatten();
         for target in fds.take(MAX_DESCRIPTORS).flat_map(|fd| fs::read_link(fd.path())) {
             let target = target.to_str().unwrap_or_default();
-            watches_files |= target == "anon_inode:inotify";
+            watches_files |= matches!(target, "anon_inode:inotify" | "anon_inode:[fanotify]");
             let inode = target.strip_prefix("socket:[").and_then(|rest| rest.strip_suffix(']'));
             sockets.extend(inode.and_then(|inode| inode.parse::<u32>().ok()));
         }
