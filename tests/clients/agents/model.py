@@ -68,7 +68,9 @@ class Handler(BaseHTTPRequestHandler):
             error = {"type": "error", "error": {"type": "invalid_request_error", "message": "scripted failure"}}
             self.reply(answer, "application/json", json.dumps(error))
         elif step.body.get("stream"):
-            events = anthropic(answer, name, self.server.tool_prefix) if "messages" in step.body else openai(answer, name)
+            events = (
+                anthropic(answer, name, self.server.tool_prefix) if "messages" in step.body else openai(answer, name)
+            )
             lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
             self.reply(200, "text/event-stream", "".join(lines))
         else:

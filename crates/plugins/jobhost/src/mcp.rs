@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::host::Host;
 use crate::settings::Settings;
 use crate::wake_command::WakeCommand;
-use crate::{signals, stdout};
+use crate::{hook, signals, stdout};
 
 pub(crate) async fn serve(
     settings: Settings,
@@ -25,7 +25,7 @@ pub(crate) async fn serve(
         .named("jobhost", env!("CARGO_PKG_VERSION"))
         // Codex then sends its sandbox's policy with each call.
         .experimental("codex/sandbox-state-meta", json!({}));
-    if let Some(command) = command {
+    if let Some(command) = command.filter(|_| !hook::is_under_codex_exec()) {
         builder = builder.wake_by(command);
     }
     let server = if is_named { builder.one_owner() } else { builder }.start().await?;

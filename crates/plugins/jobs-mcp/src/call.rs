@@ -39,10 +39,12 @@ pub(crate) async fn run(
 
     let fenced = subagents.fence(tools, subagent.as_ref());
     let options = limits.options().with(origin);
-    let reply = fenced.as_ref().unwrap_or(tools).call_with(owner, &tool, arguments, &options).await;
+    let mut reply =
+        fenced.as_ref().unwrap_or(tools).call_with(owner, &tool, arguments, &options).await;
     if let Some(CallError::UnknownTool(why)) = &reply.error {
         return Err(Error::invalid_params(why));
     }
+    limits.shorten(&mut reply);
 
     // From here until the cargo is made nothing may wait, or a cancellation would lose the reply.
     let seat = subagent.as_ref().map_or(&conversation.seat, |subagent| &subagent.seat).clone();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tool_jobs::CallOptions;
+use tool_jobs::{CallOptions, Reply, Value};
 
 use crate::protocol::Origin;
 
@@ -13,19 +13,41 @@ pub(crate) struct Limits {
     pub(crate) result_bytes: usize,
     /// The most for the first block, which leaves room for notices.
     pub(crate) reply_bytes: usize,
+    reply_lines: Option<usize>,
     wait: Option<Duration>,
 }
 
 impl Limits {
     pub(crate) fn of(origin: &Origin) -> Self {
+        let usual =
+            Self { result_bytes: 40_000, reply_bytes: 36_000, reply_lines: None, wait: None };
         match origin.client.as_deref() {
             // It cuts results at about 12,000 bytes for some models, and cancels calls at 300 s.
-            Some("codex-mcp-client") => Self {
-                result_bytes: 10_500,
-                reply_bytes: 9_000,
-                wait: Some(Duration::from_secs(280)),
-            },
-            _ => Self { result_bytes: 40_000, reply_bytes: 36_000, wait: None },
+            Some("codex-mcp-client") => {
+                let wait = Some(Duration::from_secs(280));
+                Self { result_bytes: 10_500, reply_bytes: 9_000, wait, ..usual }
+            }
+            // It shows the first 2,000 lines of a result, and so neither the status nor a notice.
+            Some("opencode") => Self { reply_lines: Some(1_500), ..usual },
+            _ => usual,
+        }
+    }
+
+    /// Takes out the middle of a job's output that has too many lines.
+    pub(crate) fn shorten(self, reply: &mut Reply) {
+        let Some(kept) = self.reply_lines else { return };
+        let job = match &reply.value {
+            Value::Started(job) => *job,
+            Value::Output { job, .. } => job.id,
+            _ => return,
+        };
+        let ends = || reply.text.match_indices('\n').map(|(at, _)| at + 1);
+        if let (Some(start), Some(end)) = (ends().nth(kept / 2), ends().nth_back(kept / 2))
+            && start < end
+        {
+            let omitted = reply.text[start..end].lines().count();
+            let mark = format!("[{omitted} lines omitted; grep and from on {job} reach them]\n");
+            reply.text.replace_range(start..end, &mark);
         }
     }
 

@@ -6,6 +6,7 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 /// Whether the client that started the process `host` also started this one.
 pub(super) fn shares_our_client(host: u32) -> bool {
@@ -20,18 +21,26 @@ pub(super) fn our_client() -> Option<u32> {
 /// Whether our client answers one prompt and exits, as `claude -p` and `codex exec` do. The first
 /// runs an `asyncRewake` hook in the foreground, so a hook that waited would hang it.
 pub(super) fn is_client_headless() -> bool {
-    let Some(client) = our_client() else { return false };
-    let command = fs::read(format!("/proc/{client}/cmdline")).unwrap_or_default();
-    let command = String::from_utf8_lossy(&command);
-    let stdout = || fs::read_link(format!("/proc/{client}/fd/1")).unwrap_or_default();
     let is_claude = std::env::var_os("CLAUDECODE").is_some();
-    is_codex_exec(&command) || (is_claude && is_print_mode(&command, &stdout().to_string_lossy()))
+    let stdout = || fs::read_link(format!("/proc/{}/fd/1", our_client()?)).ok();
+    let is_printing = |to: PathBuf| is_print_mode(&client_command(), &to.to_string_lossy());
+    is_under_codex_exec() || (is_claude && stdout().is_some_and(is_printing))
+}
+
+/// A host must see this for itself, as that client runs no hook that a person has not yet trusted.
+pub(crate) fn is_under_codex_exec() -> bool {
+    is_codex_exec(&client_command())
+}
+
+fn client_command() -> String {
+    let command = our_client().and_then(|client| fs::read(format!("/proc/{client}/cmdline")).ok());
+    String::from_utf8_lossy(&command.unwrap_or_default()).into()
 }
 
 fn is_codex_exec(command: &str) -> bool {
     let mut args = command.split('\0');
     args.next().is_some_and(|program| program.ends_with("codex"))
-        && matches!(args.next(), Some("exec" | "e"))
+        && args.any(|arg| matches!(arg, "exec" | "e"))
 }
 
 fn is_print_mode(command: &str, stdout: &str) -> bool {
@@ -70,5 +79,7 @@ mod tests {
         assert!(is_print_mode("claude\0hi\0", "pipe:[7]"));
         assert!(!is_print_mode("claude\0what does -p do\0", "/dev/pts/1"));
         assert!(!is_print_mode("claude\0-p\0--input-format=stream-json\0", "socket:[7]"));
+        assert!(is_codex_exec("/bin/codex\0-m\0small\0exec\0hi\0"));
+        assert!(!is_codex_exec("codex\0exec the plan\0") && !is_codex_exec("npm\0exec\0agent\0"));
     }
 }

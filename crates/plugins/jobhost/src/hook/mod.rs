@@ -14,6 +14,7 @@ use jobs_control::RemoteHost;
 use jobs_mcp::{Event, Report, WakeStatus};
 use serde::Deserialize;
 
+pub(crate) use self::lineage::is_under_codex_exec;
 use self::stand_by::Sign;
 
 /// The client waits for its hooks, so a stuck host must not hold it up for long.

@@ -185,8 +185,8 @@ fn doctor_names_what_keeps_a_client_from_being_woken() {
     assert_finds("there is no program codex");
     home.install("codex", "");
     assert_finds("trust the hooks");
-    let trust = |event| format!("[hooks.state.'/h/config.toml:{event}:0:0']\ntrusted_hash = 'a'\n");
-    let trusted = ["user_prompt_submit", "stop", "interrupt"].map(trust).concat();
+    let trust = |event| format!("[hooks.state.'/h/config.toml:{event}:0']\ntrusted_hash = 'a'\n");
+    let trusted = ["user_prompt_submit:0", "user_prompt_submit:1", "stop:0"].map(trust).concat();
     home.0.write(CODEX, &(home.read(CODEX) + &trusted));
     assert!(home.cli(&["doctor"]).success().contains("through hooks and `codex`"));
 }

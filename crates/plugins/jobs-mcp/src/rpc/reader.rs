@@ -93,3 +93,31 @@ impl Line {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn no_line_causes_a_panic_and_no_request_goes_unanswered() {
+        let samples: [&[u8]; 2] = [
+            br#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a\"b","_meta":{}}}"#,
+            br#"{"method":"ping","params":{"id":["\ud83d\ude00"]},"jsonrpc":"2.0","id":"x"}"#,
+        ];
+        let words: [&[u8]; 6] = [br"\ud83d", br"\", b"null", br#""id":"#, b"[", b"\xef\xbb\xbf"];
+        jobs_fuzz::fuzz(2000, &samples, &words, |bytes| {
+            let message = serde_json::from_slice::<Value>(bytes).unwrap_or_default();
+            let incoming = Line::Kept(bytes.into()).parse();
+            if message.get("method").is_some() && message["id"].is_number() {
+                let (Some(Incoming::Request { id, .. })
+                | Some(Incoming::Invalid { id: Some(id), .. })) = incoming
+                else {
+                    panic!("{incoming:?}")
+                };
+                assert_eq!(id, message["id"]);
+            }
+        });
+    }
+}

@@ -134,3 +134,15 @@ async fn progress_rises_while_a_call_waits() {
     assert_eq!(first["progressToken"], "p");
     assert!(first["progress"].as_u64() < second["progress"].as_u64());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_counts_lines_still_sees_the_status_and_the_job_s_id() {
+    let mut rig = Rig::new().await;
+    rig.introduce("opencode", "2025-11-25").await;
+    let job = rig.start().await;
+    rig.job(&job).append("x\n".repeat(4000));
+    let text = rig.read(&job).await;
+    let shown = text.matches("x\n").count();
+    assert!(shown < 2000 && text.ends_with("[status: running]"));
+    assert!(text.contains(&format!("[{} lines omitted; grep and from on {job} ", 4000 - shown)));
+}
