@@ -115,7 +115,8 @@ def openai_item(answer: str | tuple[str, Json], name: str) -> Json:
 
 def openai(answer: str | tuple[str, Json], name: str) -> list[Json]:
     """Codex streams, and puts each server's tools in a namespace."""
-    item = openai_item(answer, name) | ({} if isinstance(answer, str) else {"namespace": "mcp__jobs"})
+    is_ours = not isinstance(answer, str) and answer[0] != "exec_command"
+    item = openai_item(answer, name) | ({"namespace": "mcp__jobs"} if is_ours else {})
     return [
         {"type": "response.created", "response": {"id": name}},
         {"type": "response.output_item.done", "item": item},

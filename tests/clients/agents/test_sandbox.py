@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from drivers import Agent, eventually
+from drivers import Agent
 from model import Model
 
 WRITE = "--sandbox workspace-write"
@@ -35,8 +35,8 @@ def assert_only_the_project_is_writable(agent: Agent) -> None:
     assert DONE in agent.model.call("bash", command="touch permitted", workdir="inner")
     assert "sandbox: writes only under" in agent.model.call("bash", command="touch ~/forbidden")
     agent.model.call("terminal_open")
-    agent.model.call("terminal_send", terminal_id="terminal-1", text="touch typed ~/forbidden")
-    eventually((agent.work / "typed").exists)
+    assert "sandbox: " in agent.model.call("terminal_send", terminal_id="terminal-1", text="touch typed ~/forbidden")
+    assert (agent.work / "typed").exists()
     assert (agent.work / "inner/permitted").exists()
     assert not (agent.home / "forbidden").exists()
 

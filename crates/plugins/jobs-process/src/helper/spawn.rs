@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{io, iter, ptr};
 
-use rustix::fs::{Access, Mode, OFlags, access, open};
+use rustix::fs::{Access, access};
 use rustix::process::{Pid, chdir};
 
 use super::stream::Stream;
@@ -41,11 +41,6 @@ fn spawn_here(run: &Run, fds: &mut Vec<OwnedFd>) -> io::Result<Pid> {
             [input, copy()?, Stream::Copy(1)]
         }
         Streams::Separate => [copy()?, copy()?, copy()?],
-        Streams::Terminal(path) if command.is_nested() => {
-            let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-            let device = given.push_mut(open(path, flags, Mode::empty())?).as_raw_fd();
-            [Stream::Copy(device), Stream::Copy(0), Stream::Copy(0)]
-        }
         Streams::Terminal(path) => {
             [Stream::Open(c_string(&[path.as_os_str()])?), Stream::Copy(0), Stream::Copy(0)]
         }
@@ -67,6 +62,8 @@ fn spawn_here(run: &Run, fds: &mut Vec<OwnedFd>) -> io::Result<Pid> {
         &args.collect::<Result<Vec<_>, _>>()?,
         &env.collect::<Result<Vec<_>, _>>()?,
         &stdio,
+        // Only the leader of a session takes a terminal by opening it.
+        !(command.is_nested() && matches!(run.streams, Streams::Terminal(_))),
     )
 }
 
@@ -91,13 +88,15 @@ fn posix_spawn(
     args: &[CString],
     env: &[CString],
     stdio: &[Stream; 3],
+    leads_session: bool,
 ) -> io::Result<Pid> {
     const NEW_SESSION: c_int = cfg_select! {
         target_vendor = "apple" => 0x400,
         target_os = "linux" => libc::POSIX_SPAWN_SETSID as c_int,
         _ => libc::POSIX_SPAWN_SETPGROUP as c_int,
     };
-    let flags = NEW_SESSION | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
+    let apart = if leads_session { NEW_SESSION } else { libc::POSIX_SPAWN_SETPGROUP };
+    let flags = apart | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
     let pointers = |strings: &[CString]| -> Vec<*mut c_char> {
         strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
     };

@@ -2,10 +2,11 @@
 # Runs the command in its directory. The launcher kills what is left when this ends.
 cd -- "$1" || exit 126
 shift
-# Without a pid namespace, nothing is killed and the terminal is left alone.
-read -r pid _ </proc/self/stat
-[ "$pid $PPID" = "$$ 1" ] || exec "$@" 3>&-
+# This fails on a system other than Linux, where the launcher needs none of what follows.
+read -r pid _ 2>/dev/null </proc/self/stat || exec "$@" 3>&-
 [ -t 0 ] && exec setsid -c -- "$@" 3>&-
+# Without a pid namespace, nothing is killed.
+[ "$pid $PPID" = "$$ 1" ] || exec "$@" 3>&-
 
 trap : TERM
 exec 4>&2 2>/dev/null
