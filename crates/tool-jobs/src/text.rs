@@ -83,6 +83,14 @@ pub fn age(job: &JobView) -> Duration {
     end.saturating_sub(Duration::from_millis(job.started_at_ms))
 }
 
+/// An amount of memory, such as `12 MiB` or `1.2 GiB`.
+pub fn memory(bytes: u64) -> String {
+    match bytes.div_ceil(1 << 20) {
+        mib @ ..1024 => format!("{mib} MiB"),
+        mib => format!("{:.1} GiB", mib as f64 / 1024.0),
+    }
+}
+
 /// The line that tells a hang from a computation, for a job that has been `up` so long.
 ///
 /// ```
@@ -95,10 +103,7 @@ pub fn age(job: &JobView) -> Duration {
 /// ```
 pub fn vitals(vitals: &Vitals, up: Duration) -> String {
     let (silent, up) = (duration(Duration::from_millis(vitals.silent_ms)), duration(up));
-    let memory = match vitals.memory_bytes.div_ceil(1 << 20) {
-        mib @ ..1024 => format!("{mib} MiB"),
-        mib => format!("{:.1} GiB", mib as f64 / 1024.0),
-    };
+    let memory = memory(vitals.memory_bytes);
     let mut line = format!("[silent {silent}; up {up}; cpu {}%; {memory}", vitals.cpu_percent);
     for (index, port) in vitals.ports.iter().take(MAX_PORTS).enumerate() {
         write!(line, "{}{port}", if index == 0 { "; listening on " } else { ", " }).ok();

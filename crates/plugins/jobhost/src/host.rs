@@ -1,21 +1,22 @@
 //! Puts the backend, the tools and the control socket together.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use jobs::{JobOperator, SessionId};
-use jobs_control::{Control, HostInfo};
+use jobs_control::{Control, HostInfo, STATE_DIR_VARIABLE};
 use jobs_local::LocalRegistry;
-use jobs_process::Launcher;
+use jobs_process::{Launcher, Place};
 use tool_jobs::Toolbox;
 use tool_shell::Shell;
 use tool_subagent::{Cli, Subagent};
 
-use crate::logging;
 use crate::remote::Remote;
 use crate::sandbox::Confiner;
 use crate::session::Session;
 use crate::settings::Settings;
+use crate::{attach, logging};
 
 pub(crate) struct Host {
     pub(crate) tools: Toolbox,
@@ -36,7 +37,7 @@ impl Host {
         settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
         let remote = temporal.as_ref().map(|at| Remote::new(at, &mut settings)).transpose()?;
         let confiner = Confiner::new(&settings)?;
-        let launcher = launcher(&settings, confiner);
+        let launcher = sharing(&state_dir, launcher(&settings, confiner.clone()));
 
         let named = name.as_ref().map(|name| (name, Session::named(&state_dir, name)));
         let jobs = Arc::new(match &named {
@@ -56,7 +57,7 @@ impl Host {
         if let Some(agent) = Cli::configured(&launcher, &settings.subagent) {
             tools.add(Subagent::new(agent, &settings.subagent)?);
         }
-        tool_terminal::add_tools(&mut tools, launcher.clone())?;
+        let terminals = tool_terminal::add_tools(&mut tools, launcher.clone())?;
 
         let info = name.clone().map_or_else(HostInfo::unnamed, HostInfo::new);
         let session = info.session.clone();
@@ -68,6 +69,10 @@ impl Host {
         }
         // Some sandboxes and shared folders allow no sockets, and jobs can run without one.
         let control = Control::listen(&state_dir, Arc::clone(&operator), info)
+            .inspect(|control| {
+                attach::offer(control, terminals);
+                confiner.offer(control);
+            })
             .inspect_err(|error| {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
@@ -85,6 +90,15 @@ pub(crate) fn launcher(settings: &Settings, confiner: Confiner) -> Launcher {
     let mut config = settings.process.clone();
     config.withhold_env.push("JOBHOST_*".into());
     Launcher::new(config).with_hook(confiner)
+}
+
+/// Lets `jobhost ls` in a job find a state directory that was chosen, from any working directory.
+fn sharing(state_dir: &Path, launcher: Launcher) -> Launcher {
+    if std::env::var_os(STATE_DIR_VARIABLE).is_none() {
+        return launcher;
+    }
+    let place = Place::default().env(STATE_DIR_VARIABLE, state_dir);
+    launcher.with_places(move |_| place.clone())
 }
 
 /// The shells that this machine has.

@@ -1,15 +1,18 @@
 //! A job's raw output as lines that are safe on a terminal.
 
-use jobs::Chunk;
+use jobs::{Chunk, JobView};
 use tool_jobs::{Renderer, text};
 
 /// A line that grows past this is given out in parts.
 const MAX_LINE_BYTES: usize = 1024 * 1024;
 
-#[derive(Default)]
 pub(crate) struct Lines(Renderer);
 
 impl Lines {
+    pub(crate) fn of(job: &JobView) -> Self {
+        Self(job.facts.get().map_or_else(Renderer::default, Renderer::for_screen))
+    }
+
     /// Returns the lines that `chunk` completes. A gap is a line of its own.
     pub(crate) fn feed(&mut self, chunk: Chunk) -> String {
         let chunk = chunk.for_text(u64::MAX);
@@ -33,7 +36,7 @@ impl Lines {
     /// Ends the unfinished line, if there is one, and returns it.
     pub(crate) fn finish(&mut self) -> String {
         self.0.finish();
-        let line = std::mem::take(&mut self.0).into_text();
+        let line = self.0.take_text();
         if line.is_empty() { line } else { line + "\n" }
     }
 }

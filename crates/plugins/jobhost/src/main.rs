@@ -1,5 +1,6 @@
 //! Background jobs for MCP agents, and a command line to run and watch them.
 
+mod attach;
 mod cli;
 mod hook;
 mod host;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use jobs::{BoxError, async_trait};
+use jobs_control::{Control, RemoteHost};
 use jobs_mcp::Origin;
 use jobs_process::{CommandHook, Proposal};
 use jobs_sandbox::{Client, Mode, Sandbox};
@@ -15,6 +16,13 @@ use crate::settings::Settings;
 pub(crate) struct Confiner {
     sandbox: Arc<Sandbox>,
     is_off: bool,
+}
+
+const TOPIC: &str = "sandbox";
+
+/// What [`Confiner::diagnose`] says in a running host, whose settings may not be ours.
+pub(crate) async fn diagnose_host(host: &RemoteHost, client: Option<&str>) -> Result<String> {
+    host.ask::<Result<String, String>>(TOPIC, &client).await?.map_err(anyhow::Error::msg)
 }
 
 impl Confiner {
@@ -32,6 +40,13 @@ impl Confiner {
         let configs = settings.file.clone().into_iter().chain(Settings::default_file());
         let sandbox = configs.chain(program).chain(scripts).fold(sandbox, Sandbox::protect);
         Ok(Self { sandbox: Arc::new(sandbox), is_off: settings.sandbox.sandbox == Mode::Off })
+    }
+
+    /// Answers [`diagnose_host`].
+    pub(crate) fn offer(self, control: &Control) {
+        control.answer(TOPIC, move |client: Option<String>| {
+            std::future::ready(self.diagnose(client.as_deref()).map_err(|error| error.to_string()))
+        });
     }
 
     /// What confines the commands of the MCP client of that name, or why they are refused.

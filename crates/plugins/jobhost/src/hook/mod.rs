@@ -132,7 +132,6 @@ fn tell(hosts: &[RemoteHost], report: &Report) -> impl Stream<Item = String> + U
 }
 
 /// `None` for a host that no MCP client drives.
-#[allow(dead_code)]
 pub(crate) async fn wake_status(host: &RemoteHost) -> Option<WakeStatus> {
     host.ask(WakeStatus::TOPIC, &()).await.ok()
 }

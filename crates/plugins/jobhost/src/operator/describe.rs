@@ -1,12 +1,13 @@
 //! The words for a job and its host. None of them can drive a terminal.
 
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use console::measure_text_width;
-use jobs::JobView;
+use jobs::{JobView, Vitals};
 use jobs_control::HostInfo;
+use jobs_process::Directory;
 use tool_jobs::text;
+use tool_terminal::WaitingForInput;
 
 const MAX_TEXT_BYTES: usize = 400;
 const MAX_CLIENT_BYTES: usize = 40;
@@ -29,52 +30,81 @@ pub(super) fn fitted(text: &str, width: usize) -> String {
 
 /// `claude-code in ~/src/app`
 pub(super) fn host(info: &HostInfo) -> String {
-    format!("{} in {}", client(info), directory(info))
+    format!("{} in {}", client(info), directory(info.directory.as_ref()))
+}
+
+/// `Host d82397: claude-code in ~/src/app`
+pub(crate) fn heading(info: &HostInfo) -> String {
+    format!("Host {}: {}", escaped(info.session.as_str()), host(info))
 }
 
 pub(super) fn client(info: &HostInfo) -> String {
     text::one_line(info.client.as_deref().unwrap_or("jobhost"), MAX_CLIENT_BYTES).into_owned()
 }
 
-pub(super) fn directory(info: &HostInfo) -> String {
-    let below_home = || Path::new(&info.directory).strip_prefix(std::env::home_dir()?).ok();
-    match below_home() {
+pub(super) fn directory(path: &Path) -> String {
+    match std::env::home_dir().and_then(|home| path.strip_prefix(home).ok()) {
         Some(rest) => escaped(format!("~/{}", rest.display()).trim_end_matches('/')),
-        None => escaped(&info.directory),
+        None => escaped(&path.to_string_lossy()),
     }
+}
+
+/// Where the job runs, unless that is where its host does.
+pub(super) fn own_directory(job: &JobView, host: &HostInfo) -> Option<String> {
+    let Directory(path) = job.facts.get()?;
+    (path != Path::new(&host.directory)).then(|| directory(&path))
 }
 
 pub(super) fn label(job: &JobView) -> String {
     text::one_line(&job.label, MAX_TEXT_BYTES).into_owned()
 }
 
-/// Its progress while it is live, and afterwards how it ended.
-pub(super) fn note(job: &JobView) -> String {
-    let note = job.detail.as_deref().or(job.progress.as_deref());
-    text::one_line(note.unwrap_or_default(), MAX_TEXT_BYTES).into_owned()
+/// What a person may have to act on, and then its progress or how it ended.
+pub(super) fn note(job: &JobView, is_held_back: bool) -> String {
+    let attention = match waits_for_input(job) {
+        true => Some("waits for input".into()),
+        false => job.alert.as_ref().map(|why| format!("needs attention: {why}")),
+    };
+    let clauses = [
+        is_held_back.then_some("notice held back"),
+        attention.as_deref(),
+        job.detail.as_deref().or(job.progress.as_deref()),
+    ];
+    let clauses =
+        clauses.into_iter().flatten().map(|clause| text::one_line(clause, MAX_TEXT_BYTES));
+    Vec::from_iter(clauses.filter(|clause| !clause.is_empty())).join("; ")
 }
 
 /// `label  [note]` within `room` columns. Each can have half, and whatever the other leaves.
-pub(super) fn summary(job: &JobView, room: usize) -> String {
+pub(super) fn summary(job: &JobView, note: &str, room: usize) -> String {
     const MIN_NOTE_WIDTH: usize = 8;
-    let (label, note) = (label(job), note(job));
+    let label = label(job);
     let left_by_label = room.saturating_sub(measure_text_width(&label));
     let note_room = left_by_label.max(room / 2).saturating_sub("  []".len());
     let note = match note.is_empty() || note_room < MIN_NOTE_WIDTH {
         true => String::new(),
-        false => format!("  [{}]", fitted(&note, note_room)),
+        false => format!("  [{}]", fitted(note, note_room)),
     };
     fitted(&label, room.saturating_sub(measure_text_width(&note))) + &note
 }
 
 /// How long it has run, in at most six columns for the first 99 days.
 pub(super) fn duration(job: &JobView) -> String {
-    let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
-    let end_ms = job.finished_at_ms.unwrap_or_else(|| now() as u64);
-    match end_ms.saturating_sub(job.started_at_ms) / 1000 {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        seconds @ ..86_400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-        seconds => format!("{}d{:02}h", seconds / 86_400, seconds / 3600 % 24),
-    }
+    text::duration(text::age(job))
+}
+
+pub(super) fn status(job: &JobView) -> String {
+    text::status(job, None, usize::MAX)
+}
+
+pub(super) fn vitals(job: &JobView, vitals: &Vitals) -> String {
+    text::vitals(vitals, text::age(job))
+}
+
+pub(super) fn is_terminal(job: &JobView) -> bool {
+    job.kind.as_str() == "terminal"
+}
+
+pub(super) fn waits_for_input(job: &JobView) -> bool {
+    !job.status.is_finished() && job.facts.get() == Some(WaitingForInput(true))
 }

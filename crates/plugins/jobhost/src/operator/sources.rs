@@ -5,34 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use futures_util::future::join_all;
-use jobs::{JobId, JobOperator, JobView, Kill, SessionId};
-use jobs_control::{HostInfo, RemoteHost};
+use jobs::JobId;
+use jobs_control::RemoteHost;
 use tokio::time::timeout;
-use tool_jobs::text;
 
 use super::away::{self, Away};
 use super::describe;
-use crate::logging;
+use super::entry::{Entry, PATIENCE, Source};
 use crate::session::Session;
+use crate::{hook, logging};
 
-const PATIENCE: Duration = Duration::from_secs(2);
 /// For a host that was silent last time, so that it does not slow every refresh.
 const SHORT_PATIENCE: Duration = Duration::from_millis(250);
-
-/// One host's jobs.
-pub(super) struct Source {
-    pub(super) info: HostInfo,
-    pub(super) jobs: Arc<dyn JobOperator>,
-}
-
-/// A job, and where it is.
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub(super) source: Arc<Source>,
-    pub(super) job: JobView,
-}
 
 /// What was there at one moment.
 #[derive(Default)]
@@ -97,7 +83,7 @@ impl Sources {
             info.client = Some("no host".into());
             let jobs =
                 Arc::new(Away { session, name: name.clone(), state_dir: self.state_dir.clone() });
-            match (Source { info, jobs }).entries().await {
+            match (Source { info, jobs, host: None, held_back: Vec::new() }).entries().await {
                 Ok(entries) => hosts.push(entries),
                 Err(error) if error.downcast_ref().is_some_and(away::has_host) => {}
                 Err(error) => {
@@ -112,87 +98,50 @@ impl Sources {
         let patience = if self.silent.contains(host) { SHORT_PATIENCE } else { PATIENCE };
         timeout(patience, async {
             let info = host.info().await?;
-            Source { info, jobs: Arc::new(host.clone()) }.entries().await
+            let wakes = hook::wake_status(host).await.unwrap_or_default();
+            let (jobs, host) = (Arc::new(host.clone()), Some(host.clone()));
+            Source { info, jobs, host, held_back: wakes.held_back }.entries().await
         })
         .await?
     }
 
     /// The one job that `ID` or `SESSION/ID` names.
     pub(super) async fn find(&mut self, name: &str) -> Result<Entry> {
+        self.survey_aloud().await?.find(name)
+    }
+
+    /// A survey whose warning is printed.
+    pub(super) async fn survey_aloud(&mut self) -> Result<Survey> {
+        let survey = self.survey().await?;
+        survey.warning.iter().for_each(logging::remark);
+        Ok(survey)
+    }
+}
+
+impl Survey {
+    /// See [`Sources::find`].
+    pub(super) fn find(&self, name: &str) -> Result<Entry> {
         let (session, id) = name.rsplit_once('/').map_or((None, name), |(s, id)| (Some(s), id));
         let Ok(id) = id.parse::<JobId>() else {
             bail!("{name:?} is not a job id such as bash-1; `jobhost ls` shows them");
         };
-        let Survey { mut entries, warning } = self.survey().await?;
-        warning.inspect(|warning| logging::remark(warning));
-        entries.retain(|entry| entry.job.id == id && session.is_none_or(|name| entry.is_in(name)));
-        match &entries[..] {
+        let is_named =
+            |entry: &&Entry| entry.job.id == id && session.is_none_or(|name| entry.is_in(name));
+        let mut named = Vec::from_iter(self.entries.iter().filter(is_named));
+        // An id that `ls` shows once is not in doubt.
+        if named.iter().any(|entry| entry.is_listed()) {
+            named.retain(|entry| entry.is_listed());
+        }
+        match named[..] {
             [entry] => Ok(entry.clone()),
             [] => bail!("there is no job {}; `jobhost ls` shows the ids", describe::escaped(name)),
-            several => {
-                let candidates = several.iter().map(|entry| {
-                    let (job, host) = (&entry.job, describe::host(&entry.source.info));
-                    format!(
-                        "\n  {}  {}  {}  ({host})",
-                        entry.name(),
-                        job.status,
-                        describe::label(job)
-                    )
+            _ => {
+                let candidates = named.iter().map(|entry @ Entry { source, job, .. }| {
+                    let (label, host) = (describe::label(job), describe::host(&source.info));
+                    format!("\n  {}  {}  {label}  ({host})", entry.name(), job.status)
                 });
                 bail!("several hosts have a job {id}; name one:{}", String::from_iter(candidates))
             }
         }
-    }
-}
-
-impl Source {
-    async fn entries(self) -> Result<Vec<Entry>> {
-        let source = Arc::new(self);
-        let jobs = source.jobs.list().await?;
-        Ok(jobs.into_iter().map(|job| Entry { source: Arc::clone(&source), job }).collect())
-    }
-}
-
-impl Entry {
-    /// `SESSION/ID`
-    pub(super) fn name(&self) -> String {
-        format!("{}/{}", describe::escaped(self.source.info.session.as_str()), self.job.id)
-    }
-
-    /// A session goes by its name, or by that name as it is shown. A subagent's job is also in the
-    /// session that owns it.
-    fn is_in(&self, name: &str) -> bool {
-        let is_named = |session: &SessionId| {
-            session.as_str() == name || describe::escaped(session.as_str()) == name
-        };
-        is_named(&self.source.info.session) || self.job.owner.as_ref().is_some_and(is_named)
-    }
-
-    /// Says what came of it.
-    pub(super) async fn kill(&self, reason: Option<&str>) -> Result<String> {
-        let (jobs, id) = (&self.source.jobs, self.job.id);
-        let kill = async {
-            Ok(match jobs.kill(id, reason).await? {
-                Kill::Requested => format!("requested cancellation of job {id}"),
-                Kill::AlreadyFinished => {
-                    let status = text::status(&jobs.get(id).await?, None, usize::MAX);
-                    format!("job {id} had already finished {status}")
-                }
-            })
-        };
-        match timeout(PATIENCE, kill).await {
-            Ok(answer) => answer.map_err(|error| self.explain(error)),
-            Err(_) => bail!("{}: its host does not answer", self.name()),
-        }
-    }
-
-    /// The contract's own messages are written for a model.
-    pub(super) fn explain(&self, error: jobs::Error) -> anyhow::Error {
-        let cause = match error {
-            jobs::Error::Backend(cause) => cause.to_string(),
-            jobs::Error::Expired(_) => "its host no longer keeps it".into(),
-            other => other.to_string(),
-        };
-        anyhow!("{}: {}", self.name(), describe::escaped(&cause))
     }
 }

@@ -8,7 +8,7 @@ use jobs::Chunk;
 use tool_jobs::text;
 
 use super::describe;
-use super::sources::Entry;
+use super::entry::Entry;
 use crate::lines::Lines;
 use crate::{logging, stdout};
 
@@ -24,7 +24,7 @@ pub(super) async fn tail(entry: Entry, last_lines: Option<usize>, follow: bool) 
     if !io::stdout().is_terminal() {
         return each_chunk(&entry, start, end, print_raw).await;
     }
-    let mut lines = Lines::default();
+    let mut lines = Lines::of(&entry.job);
     let printed = each_chunk(&entry, start, end, |chunk| print_clean(&mut lines, chunk)).await;
     stdout::print([ERASE_LINE, &lines.finish()].concat())?;
     printed
@@ -63,7 +63,7 @@ fn print_clean(lines: &mut Lines, chunk: Chunk) -> io::Result<()> {
 }
 
 /// The offset of the last `count` lines. The search goes backwards, and ends at a gap.
-async fn start_of_last(mut count: usize, Entry { source, job }: &Entry) -> jobs::Result<u64> {
+async fn start_of_last(mut count: usize, Entry { source, job, .. }: &Entry) -> jobs::Result<u64> {
     if count == 0 {
         return Ok(job.output.end);
     }

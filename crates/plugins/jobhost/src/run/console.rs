@@ -58,7 +58,7 @@ impl Console {
             row,
             label,
             prefix: format!("{id} {} ", style('|').dim()),
-            lines: Lines::default(),
+            lines: Lines::of(job),
         })
     }
 }

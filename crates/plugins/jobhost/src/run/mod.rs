@@ -1,8 +1,7 @@
-//! `jobhost run`: plays the model's part, with the same tools and inbox.
+//! `jobhost run`: plays the model's part, with the same tools.
 
 mod console;
 
-use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,11 +9,11 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, TryStreamExt};
-use jobs::{Agent, AgentId, Change, JobId, JobView};
+use jobs::{AgentId, Change, JobView, Placement, Seen};
 use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
-use tool_jobs::{Delivery, Inbox, Input};
+use tool_jobs::{Inbox, text};
 
 use self::console::Console;
 use crate::host::Host;
@@ -24,9 +23,6 @@ use crate::{signals, stdout};
 const SIGPIPE: u8 = 13;
 
 pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result<ExitCode> {
-    // The budget guards against a model that feeds itself, and here there is none.
-    settings.tools.max_consecutive_wakes = u32::MAX;
-    settings.tools.completion_delivery = Delivery::Wakeup;
     let slots = settings.registry.max_concurrent_jobs_per_owner;
     // A record must outlast the printing of its output.
     let kept = &mut settings.registry.max_finished_jobs_per_owner;
@@ -34,9 +30,9 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
     let (aside, interrupts) = start_aside(Duration::from_millis(settings.process.kill_grace_ms))?;
     let host = aside.spawn(Host::start(settings, None, None)).await??;
     host.control.iter().for_each(|control| control.name_client("jobhost run"));
-    let inbox = Inbox::new(&AgentId::new(host.session.clone()));
-    let _owner = host.tools.jobs().register_owner(inbox.clone()).await?;
-    let result = run_all(&host, &inbox, commands, slots, interrupts).await;
+    let agent = AgentId::new(host.session.clone());
+    let _owner = host.tools.jobs().register_owner(Inbox::new(&agent)).await?;
+    let result = run_all(&host, &agent, commands, slots, interrupts).await;
     if let Some(control) = &host.control {
         control.linger().await;
     }
@@ -49,7 +45,7 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
 
 async fn run_all(
     host: &Host,
-    inbox: &Inbox,
+    agent: &AgentId,
     commands: Vec<String>,
     slots: usize,
     mut interrupts: mpsc::Receiver<u8>,
@@ -66,18 +62,20 @@ async fn run_all(
     );
     let console = Console::new()?;
     let (mut waiting, mut following) = (commands.into_iter(), FuturesUnordered::new());
-    let mut notices = HashMap::new();
+    let mut slots_taken = 0;
     let (mut signal, mut all_succeeded) = (None, true);
     loop {
         while signal.is_none()
-            && following.len() + started.len() < slots
+            && slots_taken < slots
             && let Some(command) = waiting.next()
         {
             let arguments = json!({ "command": command, "run_in_background": true });
-            let reply = host.tools.call(inbox.id(), "bash", arguments).await;
+            let reply = host.tools.call(agent, "bash", arguments).await;
             if reply.is_error() {
                 console.report(&reply.text, false)?;
                 all_succeeded = false;
+            } else {
+                slots_taken += 1;
             }
         }
         if following.is_empty() && started.is_empty() {
@@ -95,7 +93,9 @@ async fn run_all(
                 let job = ended?;
                 let succeeded = tool_shell::succeeded(&job);
                 all_succeeded &= succeeded;
-                console.report(&notice_for(job.id, inbox, &mut notices).await, succeeded)?;
+                slots_taken -= usize::from(job.placement != Placement::FollowOn);
+                console.report(&text::notice(&job), succeeded)?;
+                host.tools.jobs().acknowledge(agent.caller(), job.id, Seen::ENDING).await.ok();
             }
         }
         if signal.is_some() {
@@ -116,20 +116,6 @@ async fn follow(host: &Host, console: &Console, job: JobView) -> Result<JobView>
     }
     lane.finish()?;
     Ok(host.operator.get(job.id).await?)
-}
-
-/// Other jobs' notices are kept in `early`, until their output has been printed too.
-async fn notice_for(job: JobId, inbox: &Inbox, early: &mut HashMap<JobId, String>) -> String {
-    loop {
-        if let Some(notice) = early.remove(&job) {
-            return notice;
-        }
-        for input in inbox.next_turn().await {
-            if let Input::Notice(notice) = input {
-                early.insert(notice.job, notice.text);
-            }
-        }
-    }
 }
 
 /// A second thread for signals and the control socket, because the main one can be stuck writing to

@@ -2,19 +2,26 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use console::style;
+use jobs::JobId;
+use jobs_control::RemoteHost;
+use jobs_mcp::WakeStatus;
 use serde_json::Value;
+use tokio::time::timeout;
 use tool_jobs::Delivery;
 
 use super::client::Client;
 use super::document::Document;
 use super::hooks;
 use super::server::{Server, WAKE_FLAG};
-use crate::sandbox::Confiner;
+use crate::sandbox::{self, Confiner};
 use crate::settings::Settings;
-use crate::stdout;
+use crate::{hook, operator, stdout};
+
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Findings under headings. Each says what works, or why it does not.
 #[derive(Default)]
@@ -48,15 +55,52 @@ pub(crate) async fn doctor(config: Option<&Path>) -> Result<ExitCode> {
     report.heading(concat!("jobhost ", env!("CARGO_PKG_VERSION")));
     report.finding("settings", Settings::load(config).map(|settings| source_of(&settings)));
     let state_dir = jobs_control::state_dir();
-    report.finding("state", state_dir.map(|dir| dir.display().to_string()).map_err(Into::into));
+    report.finding(
+        "state",
+        state_dir.as_ref().map(|dir| dir.display().to_string()).map_err(|error| anyhow!("{error}")),
+    );
     for client in Client::ALL {
         report.heading(client.title());
         if let Err(error) = examine_client(client, &mut report) {
             report.finding("settings", Err(error));
         }
     }
+    if let Ok(state_dir) = state_dir {
+        for host in jobs_control::hosts(&state_dir).await? {
+            if timeout(PATIENCE, examine_host(&host, &mut report)).await.is_err() {
+                report.heading(&format!("The host at {}", host.socket().display()));
+                report.finding("host", Err(anyhow!("it does not answer; is it suspended?")));
+            }
+        }
+    }
     stdout::print(report.text)?;
     Ok(ExitCode::from(u8::from(report.has_problem)))
+}
+
+async fn examine_host(host: &RemoteHost, report: &mut Report) {
+    // One that has just ended has no problems.
+    let Ok(info) = host.info().await else { return };
+    let wakes = hook::wake_status(host).await;
+    let sandbox = sandbox::diagnose_host(host, info.client.as_deref()).await;
+    report.heading(&operator::heading(&info));
+    match wakes {
+        Some(wakes) => {
+            report.finding("waking", check_wakes(wakes));
+            report.finding("sandbox", sandbox);
+        }
+        None => report.aside("it serves no MCP client, or is of another version"),
+    }
+}
+
+fn check_wakes(WakeStatus { can_wake, explanation, held_back, .. }: WakeStatus) -> Result<String> {
+    ensure!(can_wake, "{explanation}");
+    let held_back = Vec::from_iter(held_back.iter().map(JobId::to_string)).join(", ");
+    Ok(match held_back.is_empty() {
+        true => explanation,
+        false => {
+            format!("{explanation}; the wakes are spent, so your next prompt brings {held_back}")
+        }
+    })
 }
 
 fn source_of(settings: &Settings) -> String {

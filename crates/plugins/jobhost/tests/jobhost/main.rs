@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod attach;
 mod cli;
 mod control;
 mod mcp;
@@ -16,5 +17,6 @@ mod support;
 mod temporal;
 mod terminals;
 mod top;
+mod wait;
 mod wake;
 mod watches;

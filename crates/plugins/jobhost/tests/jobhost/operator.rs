@@ -52,7 +52,7 @@ fn ls_tells_hosts_apart_by_client_and_directory() {
     let rows = Vec::from_iter(rows.lines());
     assert_eq!([rows[0], rows[2]], ["test-client in ~", "jobhost run in ~/app"]);
     assert!(rows[1].contains("/bash-1  completed") && rows[1].ends_with("exit 3  [exit code: 3]"));
-    assert!(rows[3].contains("/bash-1  running") && rows[3].ends_with("sleep 60"));
+    assert!(rows[3].contains("/bash-1  running") && rows[3].contains("sleep 60"));
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn ls_watch_prints_each_change_once() {
 #[test]
 fn tail_gives_a_pipe_raw_bytes_and_a_terminal_clean_text() {
     let scratch = Scratch::new();
-    let output = format!("10%\r100%\n{HOSTILE}\nend");
+    let output = format!("10%\r50%\r100%\n{HOSTILE}\nend");
     scratch.write("output", &output);
     let _host = host_that_ran(&scratch, "", "cat output");
     assert_eq!(scratch.cli(&["tail", "bash-1"]).success(), output);
@@ -215,4 +215,76 @@ fn a_closed_pipe_ends_a_command_quietly() {
         let finished = process.finish();
         assert_eq!((finished.code, &*finished.stderr), (Some(0), ""), "{args:?}");
     }
+}
+
+#[test]
+fn ls_gives_the_exit_as_data_and_can_leave_out_what_has_finished() {
+    let scratch = Scratch::new();
+    let mut host = host_that_ran(&scratch, "", "exit 3");
+    let signalled = host.start("kill -9 $$");
+    host.finish(&signalled);
+    host.call("bash", json!({ "command": "true" }));
+    let live = host.start("sleep 60");
+
+    let exits = listed(&scratch).into_iter().map(|job| json!([job["exit_code"], job["signal"]]));
+    assert_eq!(Value::from_iter(exits), json!([[3, null], [null, 9], [null, null]]));
+    let only: Value =
+        serde_json::from_str(&scratch.cli(&["ls", "--json", "--live"]).success()).unwrap();
+    assert_eq!(only["id"], *live);
+    eventually("the vitals", || listed(&scratch)[2]["vitals"].is_object().then_some(()));
+}
+
+#[test]
+fn ls_shows_a_jobs_own_directory_and_vitals() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("web")).unwrap();
+    let mut host = scratch.mcp(&[]);
+    host.call(
+        "bash",
+        json!({ "command": "sleep 60", "workdir": "web", "run_in_background": true }),
+    );
+    eventually("the vitals", || {
+        scratch.cli(&["ls"]).success().contains("sleep 60  in ~/web  [silent ").then_some(())
+    });
+    let screen = Terminal::open(&scratch, 10, 60, &["ls"]).await_text("MiB]");
+    assert!(screen.lines().nth(2).unwrap().contains("in ~/web"), "{screen}");
+}
+
+#[test]
+fn ls_marks_a_notice_that_a_spent_budget_holds_back() {
+    let scratch = Scratch::new();
+    let woken = scratch.path("woken");
+    let config = format!("max_consecutive_wakes = 1\nwake_command = ['touch', {woken:?}]\n");
+    scratch.write("config.toml", &config);
+    let mut host = scratch.mcp(&["--config", "config.toml"]);
+    host.start(GATE);
+    let second = host.start(&GATE.replace("gate", "later"));
+    scratch.open_gate();
+    eventually("the only wake", || woken.exists().then_some(()));
+    scratch.write("later", "");
+    let row = eventually("the mark", || {
+        let rows = scratch.cli(&["ls"]).success();
+        rows.lines().find(|row| row.contains("[notice held back; exit code: 0]")).map(str::to_owned)
+    });
+    assert!(row.contains(&second), "{row}");
+}
+
+#[test]
+fn kill_stops_every_job_that_it_can_find() {
+    let scratch = Scratch::new();
+    let mut host = scratch.mcp(&[]);
+    let jobs = [(); 3].map(|()| host.start("sleep 60"));
+    let killed = scratch.cli(&["kill", &jobs[0], "bash-9", &jobs[2]]);
+    assert!(killed.failure().contains("there is no job bash-9"));
+    let is_running = listed(&scratch).into_iter().map(|job| job["status"] == "running");
+    assert_eq!(Vec::from_iter(is_running), [false, true, false]);
+}
+
+#[test]
+fn a_job_finds_its_own_host_in_a_custom_state_directory() {
+    let scratch = Scratch::new();
+    let list = format!("cd /; '{}' ls", env!("CARGO_BIN_EXE_jobhost"));
+    let run = Process::spawn(scratch.command(&["run", &list]).env("JOBHOST_STATE_DIR", "relative"));
+    let printed = run.finish().success();
+    assert!(printed.contains("bash-1 | jobhost run in ~"), "{printed}");
 }

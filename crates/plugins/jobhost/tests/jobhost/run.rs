@@ -13,8 +13,9 @@ fn prints_the_start_then_the_output_then_the_notice() {
         bash-1 | a\n\
         bash-1 | b\n\
         background job bash-1 (bash: echo a; printf b) finished \
-        [status: completed, exit code: 0]. Read its output with job_output.\n";
-    assert_eq!(Scratch::new().cli(&["run", "echo a; printf b"]).success(), expected);
+        [status: completed, exit code: 0] after ";
+    let printed = Scratch::new().cli(&["run", "echo a; printf b"]).success();
+    assert!(printed.starts_with(expected) && printed.lines().count() == 4, "{printed}");
 }
 
 #[test]
@@ -49,6 +50,15 @@ fn waits_for_what_a_command_leaves_running() {
     while !run.line().contains("still running as bash-2") {}
     scratch.open_gate();
     assert!(run.finish().success().contains("bash-2 | late\n"));
+}
+
+#[test]
+fn what_a_command_leaves_running_takes_no_slot_from_the_next() {
+    let scratch = Scratch::new();
+    scratch.write("c.toml", "max_concurrent_jobs_per_owner = 1");
+    let server = format!("({GATE}; [[ -e gate ]] && echo served) &");
+    let printed = scratch.cli(&["run", "--config", "c.toml", &server, ">gate"]).success();
+    assert!(printed.contains("| served\n"), "{printed}");
 }
 
 #[test]

@@ -190,3 +190,16 @@ fn doctor_names_what_keeps_a_client_from_being_woken() {
     home.0.write(CODEX, &(home.read(CODEX) + &trusted));
     assert!(home.cli(&["doctor"]).success().contains("through hooks and `codex`"));
 }
+
+#[test]
+fn doctor_asks_each_running_host() {
+    let home = Home::with(&[("woken.toml", "wake_command = ['true']\nsandbox = 'off'")]);
+    let _woken = home.0.mcp(&["--session", "woken", "--config", "woken.toml"]);
+    let report = home.cli(&["doctor"]).success();
+    assert!(report.contains("Host woken: ") && report.contains("ok    waking"), "{report}");
+    assert!(report.contains("none, as sandbox is \"off\""), "{report}");
+
+    let _unwoken = home.0.mcp(&[]);
+    let Finished { stdout, code, .. } = home.cli(&["doctor"]);
+    assert!(stdout.contains("FAIL  waking") && code == Some(1), "{stdout}");
+}

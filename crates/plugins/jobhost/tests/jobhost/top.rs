@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{GATE, HOSTILE, Scratch, Terminal, assert_inert};
+use crate::support::{Finished, GATE, HOSTILE, Process, Scratch, Terminal, assert_inert};
 
 const DOWN: &str = "\x1b[B";
 const PAGE_UP: &str = "\x1b[5~";
@@ -16,7 +16,7 @@ fn shows_the_selected_jobs_output_as_it_comes() {
     top.await_text("No jobs");
     let mut host = scratch.mcp(&[]);
     host.start("echo $((100+11)); sleep 60");
-    host.start(&format!("echo $((200+22)); {GATE}; printf '1%%\\r%s%%' $((90+9)); sleep 60"));
+    host.start(&format!("echo $((200+22)); {GATE}; printf '\\r1%%\\r%s%%' $((90+9)); sleep 60"));
     top.await_screen(|screen| screen.contains("111") && screen.contains("2 live"));
 
     top.press(DOWN);
@@ -91,4 +91,32 @@ fn restores_the_terminal_however_it_is_ended() {
 #[test]
 fn refuses_a_pipe() {
     assert!(Scratch::new().cli(&["top"]).failure().contains("needs a terminal"));
+}
+
+#[test]
+fn shows_vitals_and_each_jobs_own_directory() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("web")).unwrap();
+    let mut host = scratch.mcp(&[]);
+    host.call(
+        "bash",
+        json!({ "command": "sleep 60", "workdir": "web", "run_in_background": true }),
+    );
+    let screen = Terminal::open(&scratch, 24, 120, &["top"]).await_text("[silent ");
+    let row = screen.lines().nth(1).unwrap();
+    assert!(row.contains('%') && row.contains(" MiB") && row.contains("~/web"), "{screen}");
+}
+
+#[test]
+fn leaves_quietly_when_its_terminal_closes() {
+    let scratch = Scratch::new();
+    let (pty, pts) = pty_process::blocking::open().unwrap();
+    let terminal = || std::os::fd::AsFd::as_fd(&pts).try_clone_to_owned().unwrap();
+    pty.resize(pty_process::Size::new(24, 80)).unwrap();
+    // It is not the controlling terminal, so no signal says that it has closed.
+    let top = Process::spawn(scratch.command(&["top"]).stdin(terminal()).stdout(terminal()));
+    std::io::Read::read_exact(&mut &pty, &mut [0; 40]).unwrap();
+    drop(pty);
+    let Finished { code, stderr, .. } = top.finish();
+    assert_eq!((code, &*stderr), (Some(129), ""));
 }

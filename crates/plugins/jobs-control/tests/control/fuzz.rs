@@ -1,12 +1,10 @@
-//! Mangled messages in both directions. `FUZZ_CASES=1000000` makes a long run with a new seed.
+//! Mangled messages in both directions.
 
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use jobs::{JobOperator, Outcome, Watch};
-use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use serde::de::IgnoredAny;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixListener;
 
@@ -48,8 +46,6 @@ const NUMBERS: &[&str] = &[
 ];
 const IDS: &[&str] = &[
     r#""bash-1""#,
-    r#""bash-1""#,
-    r#""bash-1""#,
     r#""bash-0""#,
     r#""bash-18446744073709551615""#,
     r#""-""#,
@@ -58,39 +54,21 @@ const IDS: &[&str] = &[
     "null",
 ];
 
-fn lines(templates: &'static [&'static str]) -> impl Strategy<Value = Vec<u8>> {
-    let splice = (any::<Index>(), 0..4_usize, prop::collection::vec(any::<u8>(), 0..4));
-    let splices = prop_oneof![Just(Vec::new()), prop::collection::vec(splice, 1..4)];
-    (select(templates), any::<[Index; 6]>(), splices).prop_map(|(template, picks, splices)| {
-        let filled = picks.iter().fold(template.to_owned(), |text, pick| {
-            text.replacen('#', NUMBERS[pick.index(NUMBERS.len())], 1).replacen(
-                '@',
-                IDS[pick.index(IDS.len())],
-                1,
-            )
-        });
-        let mut line = filled.into_bytes();
-        for (at, cut, inserted) in splices {
-            let at = at.index(line.len());
-            line.splice(at..line.len().min(at + cut), inserted);
+/// Runs `holds` on each template with every number and id, and then on mutations of those lines.
+fn check(templates: &[&str], holds: impl Fn(Vec<u8>)) {
+    let mut samples = Vec::new();
+    for template in templates {
+        for (at, number) in NUMBERS.iter().enumerate() {
+            let other = NUMBERS[at * 5 % NUMBERS.len()];
+            let numbered = template.replacen('#', number, 1).replace('#', other);
+            samples.extend(IDS.iter().map(|id| numbered.replace('@', id)));
         }
-        line.retain(|&byte| byte != b'\n');
-        line.push(b'\n');
-        line
-    })
-}
-
-fn check(templates: &'static [&'static str], holds: impl Fn(Vec<u8>)) {
-    let (cases, rng_seed) = match std::env::var("FUZZ_CASES") {
-        Ok(cases) => (cases.parse().unwrap(), RngSeed::Random),
-        Err(_) => (1000, RngSeed::Fixed(1)),
+    }
+    let holds_as_line = |input: &[u8]| {
+        holds(input.iter().copied().filter(|&byte| byte != b'\n').chain([b'\n']).collect());
     };
-    let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
-    let run = TestRunner::new(config).run(&lines(templates), |line| {
-        holds(line);
-        Ok(())
-    });
-    run.unwrap();
+    samples.iter().for_each(|sample| holds_as_line(sample.as_bytes()));
+    jobs_fuzz::fuzz(500, &samples, &[NUMBERS, IDS].concat(), holds_as_line);
 }
 
 fn runtime() -> tokio::runtime::Runtime {
@@ -114,9 +92,10 @@ fn every_request_gets_an_answer() {
         let asking =
             async { BufReader::new(rig.send(&request).await).read_line(&mut answer).await };
         runtime.block_on(soon(asking)).unwrap();
-        let answer: Result<serde_json::Value, serde_json::Value> =
-            serde_json::from_str(&answer).unwrap();
-        drop(answer);
+        assert!(
+            serde_json::from_str::<Result<IgnoredAny, IgnoredAny>>(&answer).is_ok(),
+            "{answer}"
+        );
     });
 }
 

@@ -1,16 +1,18 @@
 //! The panel's looks: jobs above, the selected one's output below, and a line of keys.
 
 use console::measure_text_width;
-use jobs::{JobView, Status};
+use jobs::Status;
+use jobs_process::Exit;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table};
+use tool_jobs::text;
 
 use super::panel::{Footer, Panel};
 use crate::operator::describe;
-use crate::operator::sources::Entry;
+use crate::operator::entry::Entry;
 
 const COLUMN_GAP: usize = 2;
 const MAX_COLUMN_WIDTH: usize = 20;
@@ -23,32 +25,57 @@ enum Column {
     Job,
     Status,
     Time,
+    Cpu,
+    Memory,
+    Ports,
     Client,
     Directory,
 }
 
 impl Column {
-    const ALL: [Self; 5] = [Self::Job, Self::Status, Self::Time, Self::Client, Self::Directory];
+    const ALL: [Self; 8] = [
+        Self::Job,
+        Self::Status,
+        Self::Time,
+        Self::Cpu,
+        Self::Memory,
+        Self::Ports,
+        Self::Client,
+        Self::Directory,
+    ];
     /// In the order in which a narrow terminal loses them.
-    const DISPENSABLE: [Self; 3] = [Self::Client, Self::Directory, Self::Time];
+    const DISPENSABLE: [Self; 6] =
+        [Self::Client, Self::Ports, Self::Memory, Self::Directory, Self::Cpu, Self::Time];
 
     fn title(self) -> &'static str {
         match self {
             Self::Job => "JOB",
             Self::Status => "STATUS   ",
             Self::Time => "  TIME",
+            Self::Cpu => " CPU",
+            Self::Memory => "  MEMORY",
+            Self::Ports => "PORTS",
             Self::Client => "CLIENT",
             Self::Directory => "DIRECTORY",
         }
     }
 
-    fn text(self, Entry { source, job }: &Entry) -> String {
-        let text = match self {
-            Self::Job => job.id.to_string(),
-            Self::Status => job.status.to_string(),
-            Self::Time => format!("{:>6}", describe::duration(job)),
-            Self::Client => describe::client(&source.info),
-            Self::Directory => shortened(describe::directory(&source.info)),
+    fn text(self, Entry { source, job, vitals }: &Entry) -> String {
+        let text = match (self, vitals) {
+            (Self::Job, _) => job.id.to_string(),
+            (Self::Status, _) => job.status.to_string(),
+            (Self::Time, _) => format!("{:>6}", describe::duration(job)),
+            (Self::Cpu | Self::Memory | Self::Ports, None) => String::new(),
+            (Self::Cpu, Some(vitals)) => format!("{:>3}%", vitals.cpu_percent),
+            (Self::Memory, Some(vitals)) => format!("{:>8}", text::memory(vitals.memory_bytes)),
+            (Self::Ports, Some(vitals)) => {
+                Vec::from_iter(vitals.ports.iter().map(u16::to_string)).join(",")
+            }
+            (Self::Client, _) => describe::client(&source.info),
+            (Self::Directory, _) => shortened(
+                describe::own_directory(job, &source.info)
+                    .unwrap_or_else(|| describe::directory(source.info.directory.as_ref())),
+            ),
         };
         describe::fitted(&text, MAX_COLUMN_WIDTH)
     }
@@ -79,16 +106,20 @@ fn draw_jobs(frame: &mut Frame, area: Rect, panel: &mut Panel) {
     let (selected, height) = (panel.selected_row, usize::from(area.height.max(2) - 1));
     panel.first_row = panel.first_row.min(panel.entries.len().saturating_sub(height));
     panel.first_row = panel.first_row.clamp((selected + 1).saturating_sub(height), selected);
-    let in_view =
-        &panel.entries[panel.first_row..panel.entries.len().min(panel.first_row + height)];
+    panel.rows_in_view = height;
+    let in_view = panel.in_view();
 
     let (columns, label_width) = fit_columns(area.width.into(), in_view);
     let rows = (panel.first_row..).zip(in_view).map(|(row, entry)| {
         let cells = columns.iter().map(|&(column, _)| match Cell::new(column.text(entry)) {
-            cell if column == Column::Status && row != selected => cell.fg(colour(&entry.job)),
+            cell if column == Column::Status && row != selected => cell.fg(colour(entry)),
             cell => cell,
         });
-        let cells = Row::new(cells.chain([describe::summary(&entry.job, label_width).into()]));
+        let summary = match Cell::new(describe::summary(&entry.job, &entry.note(), label_width)) {
+            cell if wants_a_person(entry) && row != selected => cell.magenta(),
+            cell => cell,
+        };
+        let cells = Row::new(cells.chain([summary]));
         if row == selected { cells.reversed() } else { cells }
     });
     let titles = columns.iter().map(|(column, _)| column.title()).chain(["LABEL"]);
@@ -123,20 +154,25 @@ fn shortened(path: String) -> String {
     }
 }
 
-fn colour(job: &JobView) -> Color {
-    let has_exit_code = job.detail.as_ref().is_some_and(|detail| detail.starts_with("exit code"));
+fn wants_a_person(entry: &Entry) -> bool {
+    entry.is_held_back() || describe::waits_for_input(&entry.job)
+}
+
+fn colour(Entry { job, .. }: &Entry) -> Color {
     match job.status {
         Status::Running => Color::Cyan,
         Status::Stopping | Status::Killed => Color::Yellow,
-        Status::Completed if !has_exit_code || tool_shell::succeeded(job) => Color::Green,
+        Status::Completed if matches!(job.facts.get(), None | Some(Exit::Code(0))) => Color::Green,
         Status::Completed | Status::Failed => Color::Red,
     }
 }
 
 fn draw_output(frame: &mut Frame, area: Rect, panel: &mut Panel) {
     let Some(entry) = panel.selected() else { return };
-    let note = describe::note(&entry.job);
-    let about = if note.is_empty() { describe::host(&entry.source.info) } else { note };
+    let vitals = entry.vitals.as_ref().map(|vitals| describe::vitals(&entry.job, vitals));
+    let about = Some(entry.note()).filter(|note| !note.is_empty()).into_iter().chain(vitals);
+    let about = about.reduce(|note, vitals| format!("{note}  {vitals}"));
+    let about = about.unwrap_or_else(|| describe::host(&entry.source.info));
     let title = ["─ ".dim(), entry.name().bold().not_dim(), format!("  {about} ").not_dim()];
     let block = Block::new().borders(Borders::TOP).border_style(Style::new().dim());
     let block = block.title(Line::from_iter(title));
@@ -169,7 +205,7 @@ fn wrap(line: &str, width: usize) -> Vec<&str> {
 
 fn draw_footer(frame: &mut Frame, area: Rect, panel: &Panel) {
     let scrolling = if panel.scroll > 0 { ("End", "resume") } else { ("PgUp", "scroll") };
-    let keys = [("q", "quit"), ("↑↓", "select"), ("x", "kill"), scrolling];
+    let keys = [("q", "quit"), ("↑↓", "select"), ("x", "kill"), ("a", "attach"), scrolling];
     let line = match &panel.footer {
         Footer::Keys => Line::from_iter(
             keys.into_iter().flat_map(|(key, what)| [key.bold(), format!(" {what}  ").dim()]),
@@ -180,7 +216,7 @@ fn draw_footer(frame: &mut Frame, area: Rect, panel: &Panel) {
         ]),
         Footer::Message(message) => Line::raw(message),
     };
-    let live = panel.entries.iter().filter(|entry| !entry.job.status.is_finished()).count();
+    let live = panel.entries.iter().filter(|entry| entry.is_live()).count();
     let counts = format!("{live} live, {} finished", panel.entries.len() - live);
     if line.width() + counts.len() < area.width.into() {
         frame.render_widget(Line::from(counts.dim()).right_aligned(), area);

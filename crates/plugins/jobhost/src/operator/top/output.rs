@@ -7,7 +7,7 @@ use futures_util::{Stream, stream};
 use jobs::Watch;
 
 use crate::lines::Lines;
-use crate::operator::sources::Entry;
+use crate::operator::entry::Entry;
 
 const WINDOW_BYTES: u64 = 64 * 1024;
 const FRAME_INTERVAL: Duration = Duration::from_millis(100);
@@ -25,9 +25,9 @@ pub(super) fn latest(entry: Entry) -> impl Stream<Item = Vec<String>> {
     })
 }
 
-async fn window(Entry { source, job }: &Entry, end: u64) -> jobs::Result<Vec<String>> {
+async fn window(Entry { source, job, .. }: &Entry, end: u64) -> jobs::Result<Vec<String>> {
     let start = end.saturating_sub(WINDOW_BYTES);
-    let (mut offset, mut lines, mut text) = (start, Lines::default(), String::new());
+    let (mut offset, mut lines, mut text) = (start, Lines::of(job), String::new());
     while offset < end {
         let chunk = source.jobs.read_at(job.id, offset, WINDOW_BYTES as usize).await?;
         offset = chunk.end();

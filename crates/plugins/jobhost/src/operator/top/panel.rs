@@ -1,10 +1,14 @@
 //! What the panel shows, and what each key does to it.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use jobs::Vitals;
 
-use crate::operator::sources::{Entry, Survey};
+use crate::operator::describe;
+use crate::operator::entry::Entry;
+use crate::operator::sources::Survey;
 
 #[derive(Default)]
 pub(super) struct Panel {
@@ -13,6 +17,10 @@ pub(super) struct Panel {
     pub(super) selected_row: usize,
     /// The first row in view.
     pub(super) first_row: usize,
+    /// How many rows fit in view.
+    pub(super) rows_in_view: usize,
+    /// By the job's name.
+    vitals: HashMap<String, Vitals>,
     pub(super) warning: Option<String>,
     pub(super) footer: Footer,
     pub(super) output: Vec<String>,
@@ -35,22 +43,42 @@ pub(super) enum Footer {
 
 pub(super) enum Action {
     Quit,
+    Attach(Entry),
     Kill(Entry),
 }
 
 impl Panel {
+    pub(super) fn in_view(&self) -> &[Entry] {
+        let rest = self.entries.get(self.first_row..).unwrap_or_default();
+        &rest[..rest.len().min(self.rows_in_view)]
+    }
+
+    pub(super) fn set_vitals(&mut self, measured: Vec<Entry>) {
+        self.vitals =
+            measured.into_iter().filter_map(|entry| Some((entry.name(), entry.vitals?))).collect();
+        self.hand_out_vitals();
+    }
+
+    fn hand_out_vitals(&mut self) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.is_live()) {
+            entry.vitals = self.vitals.get(&entry.name()).cloned();
+        }
+    }
+
     pub(super) fn selected(&self) -> Option<&Entry> {
         self.entries.get(self.selected_row)
     }
 
     /// The selection stays with its job.
     pub(super) fn update(&mut self, Survey { mut entries, warning }: Survey) {
+        entries.retain(Entry::is_listed);
         entries
             .sort_by_key(|Entry { job, .. }| (job.finished_at_ms.map(Reverse), job.started_at_ms));
         let selected = self.selected().and_then(|old| {
             entries.iter().position(|new| new.job.id == old.job.id && new.name() == old.name())
         });
         (self.entries, self.warning) = (entries, warning);
+        self.hand_out_vitals();
         self.select(selected.unwrap_or(self.selected_row));
     }
 
@@ -84,6 +112,13 @@ impl Panel {
             KeyCode::PageUp => self.scroll_to(self.scroll + self.page),
             KeyCode::PageDown => self.scroll_to(self.scroll.saturating_sub(self.page)),
             KeyCode::End => self.scroll_to(0),
+            KeyCode::Char('a') | KeyCode::Enter => {
+                let entry = self.selected()?;
+                if entry.is_live() && describe::is_terminal(&entry.job) {
+                    return Some(Action::Attach(entry.clone()));
+                }
+                self.tell(format!("{} is no open terminal", entry.name()));
+            }
             KeyCode::Char('x') | KeyCode::Delete => {
                 let entry = self.selected()?;
                 self.footer = match entry.job.status.is_finished() {

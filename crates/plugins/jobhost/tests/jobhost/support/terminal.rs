@@ -45,6 +45,11 @@ impl Terminal {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
     }
 
+    pub(crate) fn resize(&mut self, rows: u16, columns: u16) {
+        self.size = [rows, columns];
+        self.pty.resize(pty_process::Size::new(rows, columns)).unwrap();
+    }
+
     /// Everything that the program has sent, escape sequences included.
     pub(crate) fn received(&self) -> String {
         String::from_utf8_lossy(&self.received.lock()).into_owned()
