@@ -9,7 +9,6 @@ use jobs::JobOperator;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::info::HostInfo;
 use crate::link::Link;
@@ -25,7 +24,6 @@ const MAX_LINGER: Duration = Duration::from_millis(500);
 pub struct Control {
     server: Arc<Server>,
     file: SocketFile,
-    _accepting: AbortOnDropHandle<()>,
 }
 
 impl Control {
@@ -39,15 +37,15 @@ impl Control {
     /// As [`open`](Self::open), in a directory that you choose and keep private.
     pub fn listen(dir: &Path, operator: Arc<dyn JobOperator>, info: HostInfo) -> io::Result<Self> {
         let (listener, file) = sockets::listen(dir)?;
-        let (info, topics) = (Mutex::new(info), Mutex::default());
-        let server = Arc::new(Server { info, operator, topics, places: Places::new() });
+        let (info, (topics, closed)) = (Mutex::new(info), Default::default());
+        let server = Arc::new(Server { info, operator, topics, places: Places::new(), closed });
         let (accepting, dir) = (Arc::clone(&server).accept(listener), dir.to_owned());
-        let accepting = tokio::spawn(async move {
+        server.spawn(async move {
             // Or the files of killed hosts would pile up for someone who never lists jobs.
             sockets::live_sockets(&dir).await.ok();
             accepting.await;
         });
-        Ok(Self { server, file, _accepting: AbortOnDropHandle::new(accepting) })
+        Ok(Self { server, file })
     }
 
     /// Says who drives this host, unless that has been said.
@@ -111,6 +109,18 @@ impl Control {
     /// Call it before you exit.
     pub async fn linger(&self) {
         tokio::time::timeout(MAX_LINGER, self.server.places.emptied()).await.ok();
+    }
+
+    /// Hangs up on every client and takes no more, as dropping it does. Call it before you detach
+    /// from a store, or those who wait for a job that goes on would be told that it has ended.
+    pub fn close(&self) {
+        self.server.closed.cancel();
+    }
+}
+
+impl Drop for Control {
+    fn drop(&mut self) {
+        self.close();
     }
 }
 

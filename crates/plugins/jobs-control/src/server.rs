@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
-use jobs::{Error, JobId, JobOperator, JobView, Result};
+use jobs::{CancellationToken, Error, JobId, JobOperator, JobView, Result};
 use parking_lot::Mutex;
 use tokio::net::UnixListener;
-use tokio::task::JoinSet;
 
 use crate::info::HostInfo;
 use crate::link::{Link, encode, encode_chunk, explain};
@@ -28,23 +27,33 @@ pub(crate) struct Server {
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) topics: Mutex<HashMap<&'static str, Handler>>,
     pub(crate) places: Places,
+    pub(crate) closed: CancellationToken,
 }
 
 impl Server {
-    /// Dropping this ends every connection.
+    /// Runs `work` in a task that takes no further step once the socket is closed.
+    pub(crate) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let closed = self.closed.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                biased;
+                () = closed.cancelled() => {}
+                () = work => {}
+            }
+        });
+    }
+
     pub(crate) async fn accept(self: Arc<Self>, listener: UnixListener) {
-        let mut connections = JoinSet::new();
         loop {
             match listener.accept().await {
                 Ok((stream, _)) if sockets::is_from_this_user(&stream) => {
                     let (link, place) =
                         (Link::new(stream, MAX_REQUEST_BYTES), self.places.enter_lobby().await);
-                    connections.spawn(Arc::clone(&self).serve(link, place));
+                    self.spawn(Arc::clone(&self).serve(link, place));
                 }
                 Ok(_) => tracing::info!("refused another user's connection to the control socket"),
                 Err(_out_of_descriptors) => tokio::time::sleep(ACCEPT_RETRY).await,
             }
-            while connections.try_join_next().is_some() {}
         }
     }
 

@@ -1,10 +1,12 @@
 //! `jobhost wait`
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use jobs::{JobView, Status, Watch};
 use jobs_process::Exit;
+use tokio::time::{sleep, timeout};
 
 use super::describe;
 use super::entry::Entry;
@@ -13,6 +15,8 @@ use crate::{logging, stdout};
 
 /// As with `timeout` and `env`, our own failure has a code that few programs use.
 const CANNOT_WAIT: u8 = 125;
+const MOVING_TIME: Duration = Duration::from_secs(5);
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) async fn wait(name: &str) -> ExitCode {
     match ending(name).await {
@@ -36,9 +40,17 @@ async fn ending(name: &str) -> Result<JobView> {
             Ok(job) => return Ok(job),
             Err(error) => entry.explain(error),
         };
-        // A named session's job outlives its host, and is then found in another place.
-        let has_moved = |found: &Entry| found.source.host != entry.source.host;
-        entry = sources.find(&entry.name()).await.ok().filter(has_moved).ok_or(error)?;
+        entry = timeout(MOVING_TIME, find_moved(&entry, &mut sources)).await.map_err(|_| error)?;
+    }
+}
+
+/// A named session's job outlives its host, and turns up elsewhere once that has let go of it.
+async fn find_moved(entry: &Entry, sources: &mut Sources) -> Entry {
+    loop {
+        match sources.survey().await.and_then(|survey| survey.find(&entry.name())) {
+            Ok(found) if found.source.host != entry.source.host => return found,
+            _ => sleep(RETRY_INTERVAL).await,
+        }
     }
 }
 
