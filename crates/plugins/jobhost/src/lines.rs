@@ -37,6 +37,6 @@ impl Lines {
     pub(crate) fn finish(&mut self) -> String {
         self.0.finish();
         let line = self.0.take_text();
-        if line.is_empty() { line } else { line + "\n" }
+        if line.is_empty() || line.ends_with('\n') { line } else { line + "\n" }
     }
 }

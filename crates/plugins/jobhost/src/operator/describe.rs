@@ -75,12 +75,15 @@ pub(super) fn note(job: &JobView, is_held_back: bool) -> String {
     Vec::from_iter(clauses.filter(|clause| !clause.is_empty())).join("; ")
 }
 
-/// `label  [note]` within `room` columns. Each can have half, and whatever the other leaves.
+/// `label  [note]` within `room` columns. Each can have half, and whatever the other leaves. The
+/// note gets more where it must, to show a mark or an exit code whole.
 pub(super) fn summary(job: &JobView, note: &str, room: usize) -> String {
     const MIN_NOTE_WIDTH: usize = 8;
+    const MARK_WIDTH: usize = 21;
     let label = label(job);
     let left_by_label = room.saturating_sub(measure_text_width(&label));
-    let note_room = left_by_label.max(room / 2).saturating_sub("  []".len());
+    let share = (room / 2).max(MARK_WIDTH.min(room * 2 / 3));
+    let note_room = left_by_label.max(share).saturating_sub("  []".len());
     let note = match note.is_empty() || note_room < MIN_NOTE_WIDTH {
         true => String::new(),
         false => format!("  [{}]", fitted(note, note_room)),

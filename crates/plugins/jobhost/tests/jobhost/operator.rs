@@ -261,6 +261,7 @@ fn ls_marks_a_notice_that_a_spent_budget_holds_back() {
     let second = host.start(&GATE.replace("gate", "later"));
     scratch.open_gate();
     eventually("the only wake", || woken.exists().then_some(()));
+    host.call("job_list", json!({}));
     scratch.write("later", "");
     let row = eventually("the mark", || {
         let rows = scratch.cli(&["ls"]).success();

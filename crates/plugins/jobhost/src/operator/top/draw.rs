@@ -17,7 +17,7 @@ use crate::operator::entry::Entry;
 const COLUMN_GAP: usize = 2;
 const MAX_COLUMN_WIDTH: usize = 20;
 /// Columns give way until the label has this much room.
-const MIN_LABEL_WIDTH: usize = 28;
+const MIN_LABEL_WIDTH: usize = 34;
 
 /// The columns before the label, which takes what they leave.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +45,7 @@ impl Column {
     ];
     /// In the order in which a narrow terminal loses them.
     const DISPENSABLE: [Self; 6] =
-        [Self::Client, Self::Ports, Self::Memory, Self::Directory, Self::Cpu, Self::Time];
+        [Self::Client, Self::Ports, Self::Memory, Self::Cpu, Self::Directory, Self::Time];
 
     fn title(self) -> &'static str {
         match self {
