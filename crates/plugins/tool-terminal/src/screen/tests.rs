@@ -98,3 +98,44 @@ fn real_programs_look_as_they_do_in_tmux() {
         assert_eq!(screen.text(), String::from_utf8(read("txt")).unwrap().trim_end(), "{program}");
     }
 }
+
+#[test]
+fn no_output_breaks_it_or_reaches_a_persons_terminal() {
+    let samples = CASES.map(|(output, _)| format!("\x1b[8;4;7t{output}\r\n日本語{output}"));
+    let words = [
+        "\x1b[",
+        "\x1b]",
+        "\x1bc",
+        "\x1b#8",
+        "\x1bM",
+        "\x1b7",
+        "\x1b8",
+        "\x1b[6n",
+        "\u{9b}",
+        "\u{301}",
+        "界",
+        "\x1b[?1049h",
+        "\x1b[?1049l",
+        "\x1b[?6h",
+        "\x1b[?7l",
+        "\x1b[2;3r",
+        "\x1b[8;1;1t",
+        "\x1b[8;9;2t",
+        "\x1b[99b",
+        "\x1b[9@",
+        "\x1b[9P",
+        "\x1b[L",
+        "\x1b[M",
+        "\t",
+        "\x08",
+    ];
+    jobs_fuzz::fuzz(300, &samples, &words, |output| {
+        let mut screen = Screen::new();
+        feed(&mut screen, output);
+        assert!(screen.picture(200).len() <= 200);
+        assert!(!screen.before_cursor().contains(char::is_control));
+        assert!(!screen.text().contains(|c: char| c.is_control() && c != '\n'));
+        let frame = Painter::default().frame(&screen);
+        assert_eq!(Requests::default().scan(frame.as_bytes(), (1, 1), Size::DEFAULT), []);
+    });
+}

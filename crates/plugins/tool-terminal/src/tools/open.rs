@@ -167,6 +167,6 @@ async fn first_screen(cx: Context<'_>, job: &JobView, terminal: &Terminal) -> jo
     text += if text.is_empty() { "[screen]\n" } else { "\n[screen]\n" };
     let footer = format!("\nstarted background job {id}");
     text += &terminal.show_screen(limit.saturating_sub(text.len() + footer.len()));
-    jobs.acknowledge(caller, id, Seen::of(job, job.output.cursor..job.output.end)).await?;
+    cx.acknowledge(id, Seen::of(job, job.output.cursor..job.output.end))?;
     Ok(Reply::new(text + &footer, Value::Started(id)))
 }

@@ -3,17 +3,11 @@
 use std::time::Duration;
 
 use jobs::{JobView, Watch};
+use jobs_test_support::{WAIT, eventually};
 use serde_json::json;
 use tool_terminal::{Seat, WaitingForInput};
 
 use crate::support::{Model, TERMINAL, assert_has};
-
-/// Holds a script up, without reading the terminal, until [`release`].
-const GATE: &str = "until rm go 2>/dev/null; do sleep 0.05; done";
-
-fn release(model: &Model) {
-    std::fs::write(model.path("go"), "").unwrap();
-}
 
 async fn terminal(model: &Model) -> JobView {
     model.watch(TERMINAL, Watch::OutputPast(0)).await
@@ -21,9 +15,8 @@ async fn terminal(model: &Model) -> JobView {
 
 /// Returns once the terminal is marked as waiting, and has had time to alert.
 async fn waiting(model: &Model) -> JobView {
-    while terminal(model).await.facts.get() != Some(WaitingForInput(true)) {
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
+    let is_marked = async || terminal(model).await.facts.get() == Some(WaitingForInput(true));
+    eventually("the terminal is marked", is_marked).await;
     tokio::time::sleep(Duration::from_millis(1200)).await;
     terminal(model).await
 }
@@ -38,15 +31,15 @@ fn join(model: &Model) -> Seat {
 
 #[tokio::test]
 async fn a_late_prompt_alerts_once_and_so_does_the_next() {
-    let model = Model::running(&format!("for n in 1 2; do {GATE}; read -p Code$n:; done")).await;
-    release(&model);
+    let model = Model::running(&format!("for n in 1 2; do {WAIT}; read -p Code$n:; done")).await;
+    model.dir.release();
     let alert = model.inbox.next_turn().await;
     assert_has(alert[0].text(), "needs attention: its program is waiting for input");
     assert_has(&model.output(TERMINAL).await, "Code1:");
     assert_eq!(waiting(&model).await.alert, None);
 
     join(&model).type_keys(b"\r").await.unwrap();
-    release(&model);
+    model.dir.release();
     model.watch(TERMINAL, Watch::Alert).await;
     assert_has(&model.output(TERMINAL).await, "Code2:");
 }
@@ -65,13 +58,14 @@ async fn what_asks_for_nothing_new_stays_quiet() {
         waiting(&model).await;
         assert_eq!(waiting(&model).await.alert, None, "{script}");
     });
-    tokio::task::JoinSet::from_iter(checks).join_all().await;
+    let [a, b, c, d, e] = checks;
+    tokio::join!(a, b, c, d, e);
 }
 
 #[tokio::test]
 async fn a_look_at_the_screen_withdraws_the_alert() {
-    let model = Model::running(&format!("{GATE}; read -p Code:")).await;
-    release(&model);
+    let model = Model::running(&format!("{WAIT}; read -p Code:")).await;
+    model.dir.release();
     model.watch(TERMINAL, Watch::Alert).await;
     model.call("terminal_screen", json!({ "terminal_id": TERMINAL })).await;
     assert_eq!(waiting(&model).await.alert, None);
@@ -80,9 +74,9 @@ async fn a_look_at_the_screen_withdraws_the_alert() {
 
 #[tokio::test]
 async fn a_person_holds_the_alert_back_until_they_leave() {
-    let model = Model::running(&format!("{GATE}; read -p Code:")).await;
+    let model = Model::running(&format!("{WAIT}; read -p Code:")).await;
     let seat = join(&model);
-    release(&model);
+    model.dir.release();
     assert_eq!(waiting(&model).await.alert, None);
     drop(seat);
     assert!(model.watch(TERMINAL, Watch::Alert).await.alert.is_some());

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use jobs::{Agent, AgentId, Guard, JobView, Watch};
 use jobs_process::Launcher;
+use jobs_test_support::Scratch;
 pub(crate) use jobs_test_support::found as eventually;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tool_jobs::{Inbox, Input, Toolbox};
 use tool_terminal::Terminals;
 
@@ -19,7 +19,7 @@ pub(crate) struct Model {
     pub(crate) tools: Toolbox,
     pub(crate) inbox: Arc<Inbox>,
     pub(crate) terminals: Terminals,
-    dir: TempDir,
+    pub(crate) dir: Scratch,
     _owner: Guard,
 }
 
@@ -38,7 +38,7 @@ impl Model {
     pub(crate) async fn join(tools: Toolbox, terminals: Terminals, session: &str) -> Self {
         let inbox = Inbox::new(&AgentId::new(session));
         let owner = tools.jobs().register_owner(inbox.clone()).await.unwrap();
-        Self { tools, inbox, terminals, dir: TempDir::new().unwrap(), _owner: owner }
+        Self { tools, inbox, terminals, dir: Scratch::new(), _owner: owner }
     }
 
     /// With `command` open as [`TERMINAL`]. An empty one is the default shell.
