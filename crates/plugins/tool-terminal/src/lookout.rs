@@ -14,7 +14,7 @@ const TOPIC: &str = "prompt";
 /// The least time between looks, and the silence that a prompt must have kept.
 const PACE: Duration = Duration::from_millis(250);
 /// A program can begin or cease to wait without printing, so looks thin out but never stop.
-const MAX_PAUSE: Duration = Duration::from_secs(60);
+const MAX_PAUSE: Duration = Duration::from_secs(600);
 /// How much of the screen's end tells one prompt from the next.
 const ENDING_CHARS: usize = 200;
 
@@ -58,8 +58,9 @@ impl Terminal {
             }
             // A large tree is costly to look at.
             sleep((began.elapsed() * 100).min(QUIET)).await;
-            let pause = (changed_at.elapsed() / 4).min(MAX_PAUSE);
-            if timeout(pause, stirred).await.is_ok() {
+            let age = changed_at.elapsed();
+            let pause = if is_waiting && look.silent >= PACE { age * 8 } else { age / 2 };
+            if timeout(pause.min(MAX_PAUSE), stirred).await.is_ok() {
                 changed_at = Instant::now();
             }
         }
@@ -77,7 +78,7 @@ impl Terminal {
         let ending = ending_of(screen);
         // While the same wait lasts, a redrawn screen or a background job's line asks for nothing.
         let is_news = attention.known_wait.as_ref().is_none_or(|known| {
-            *known != ending && !screen.is_full_screen() && !screen.before_cursor().is_empty()
+            *known != ending && screen.could_be_prompt()
         });
         attention.known_wait = Some(ending);
         if is_news && screen.text_end() > attention.seen_to {

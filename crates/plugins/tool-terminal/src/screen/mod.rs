@@ -201,6 +201,12 @@ impl Screen {
         self.clusters.text(&cells[..cursor.col.min(cells.len())])
     }
 
+    /// Whether the cursor shows after some text, on a screen of lines. Displays like `top` hide it.
+    pub(crate) fn could_be_prompt(&self) -> bool {
+        let cursor = self.grid.cursor();
+        cursor.visible && cursor.col > 0 && !self.is_full_screen()
+    }
+
     /// The rows down to the last that shows anything.
     pub(crate) fn text(&self) -> String {
         let mut text = String::new();

@@ -51,6 +51,7 @@ async fn what_asks_for_nothing_new_stays_quiet() {
         r"printf '> '; while ! read -t 1; do printf '\e[?25h'; done",
         r"printf '> '; while ! read -t 1; do printf '\r> '; done",
         r"printf '\e[?1049htop'; while ! read -t 1; do printf '\e[H%s' $((++n)); done",
+        r"printf '\e[?25ltop'; while ! read -t 1; do printf '\e[H%s' $((++n)); done",
         "echo first; while ! read -t 1; do echo log $((++n)); done",
     ];
     let checks = scripts.map(|script| async move {
@@ -58,8 +59,8 @@ async fn what_asks_for_nothing_new_stays_quiet() {
         waiting(&model).await;
         assert_eq!(waiting(&model).await.alert, None, "{script}");
     });
-    let [a, b, c, d, e] = checks;
-    tokio::join!(a, b, c, d, e);
+    let [a, b, c, d, e, f] = checks;
+    tokio::join!(a, b, c, d, e, f);
 }
 
 #[tokio::test]
