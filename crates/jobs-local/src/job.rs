@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures_util::FutureExt;
 use jobs::{
-    Alert, CancelHook, Change, Chunk, Facts, Guard, Home, JobId, JobSink, JobSpec, JobView,
+    Alert, CancelHook, Change, Chunk, Error, Facts, Guard, Home, JobId, JobSink, JobSpec, JobView,
     Outcome, Placement, Result, Starter, Vitals, VitalsHook, Watch,
 };
 use parking_lot::{Mutex, MutexGuard};
@@ -151,7 +151,7 @@ impl Job {
         self.state.lock().output.read_at(offset, max_bytes)
     }
 
-    pub(crate) async fn watch(&self, until: Watch) -> JobView {
+    pub(crate) async fn watch(&self, until: Watch) -> Result<JobView> {
         loop {
             // Made before the check, so that a change just after the check still wakes it.
             let changed = pin!(self.changed.notified());
@@ -159,7 +159,8 @@ impl Job {
                 let mut state = self.state.lock();
                 let view = self.view_of(&state);
                 if until.is_met_by(&view) {
-                    return view;
+                    // What becomes of a released job here is not what becomes of its work.
+                    return if state.is_released { Err(Error::ShutDown) } else { Ok(view) };
                 }
                 state.is_output_watched |= matches!(until, Watch::OutputPast(_));
             }

@@ -158,7 +158,7 @@ impl JobRegistry for LocalRegistry {
     }
 
     async fn watch(&self, caller: Caller<'_>, id: JobId, until: Watch) -> Result<JobView> {
-        Ok(self.shared.find_for(caller, id)?.watch(until).await)
+        self.shared.find_for(caller, id)?.watch(until).await
     }
 
     async fn vitals(
@@ -264,7 +264,7 @@ impl JobOperator for Operator {
     }
 
     async fn watch(&self, id: JobId, until: Watch) -> Result<JobView> {
-        Ok(self.0.find(id)?.watch(until).await)
+        self.0.find(id)?.watch(until).await
     }
 
     async fn vitals(&self, id: JobId, min_silence: Duration) -> Result<Option<Vitals>> {

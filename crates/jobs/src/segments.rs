@@ -3,19 +3,28 @@
 //! Whatever keeps output in segments, a backend or a supervisor, follows these two rules.
 //!
 //! ```
-//! let mut kept = vec!["first", "second", "third", "latest"];
-//! kept.remove(jobs::segments::expendable(kept.len()));
-//! assert_eq!(kept, ["first", "third", "latest"]);
+//! let mut kept = vec![0..100, 100..200, 200..300, 300..400];
+//! kept.remove(jobs::segments::expendable(&kept));
+//! assert_eq!(kept, [0..100, 200..300, 300..400]);
 //! ```
 
-const HEAD_SHARE: usize = 4;
+use std::ops::Range;
+
+const HEAD_SHARE: u64 = 4;
 
 /// The largest segment with which `cap` bytes can still keep both ends.
 pub fn size(cap: u64) -> u64 {
-    (cap / HEAD_SHARE as u64).max(1)
+    (cap / HEAD_SHARE).max(1)
 }
 
-/// Which of `count` segments makes room for a new one. It is out of range if none should.
-pub fn expendable(count: usize) -> usize {
-    count.div_ceil(HEAD_SHARE)
+/// The position of the segment that makes room for more: the first after the head. It is out of
+/// range if all are the head.
+pub fn expendable<'a>(segments: impl IntoIterator<Item = &'a Range<u64>> + Copy) -> usize {
+    let lengths = || segments.into_iter().map(|segment| segment.end - segment.start);
+    let mut head = lengths().sum::<u64>().div_ceil(HEAD_SHARE);
+    let is_in_head = |&len: &u64| {
+        let rest = head.saturating_sub(len);
+        std::mem::replace(&mut head, rest) > 0
+    };
+    lengths().take_while(is_in_head).count()
 }

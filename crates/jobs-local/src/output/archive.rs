@@ -24,7 +24,7 @@ pub(crate) struct Archive {
     medium: Weak<dyn OutputStore>,
     pub(super) spill: Option<Arc<SpillFile>>,
     segment_bytes: u64,
-    max_segments: usize,
+    max_per_job: u64,
     max_total: u64,
     index: Mutex<Index>,
 }
@@ -83,10 +83,15 @@ impl Archive {
             medium,
             spill: None,
             segment_bytes,
-            max_segments: usize::try_from(per_job / segment_bytes).unwrap_or(usize::MAX),
+            max_per_job: per_job,
             max_total: config.spill_bytes_total,
             index: Mutex::default(),
         }
+    }
+
+    /// Each gap begins a segment, so the cap on bytes alone would allow any number.
+    fn max_segments(&self) -> usize {
+        usize::try_from(self.max_per_job / self.segment_bytes).unwrap_or(usize::MAX).max(1024)
     }
 
     /// The room that a segment takes. In the spill that is a whole block.
@@ -122,7 +127,8 @@ impl Archive {
             let start = own.segments.back().filter(is_open).map_or(offset, |last| last.start);
             let end = (start + self.segment_bytes).min(offset + bytes.len() as u64);
             let growth = self.size_of(&(start..end)) - self.size_of(&(start..offset));
-            let is_at_own_cap = start == offset && own.segments.len() >= self.max_segments;
+            let is_at_own_cap = own.size + growth > self.max_per_job
+                || (start == offset && own.segments.len() >= self.max_segments());
             if !is_at_own_cap && index.total.saturating_add(growth) <= self.max_total {
                 let part = &bytes[..(end - offset) as usize];
                 self.call(index, |medium| medium.write(own.job, start, offset, part))?;
@@ -133,8 +139,7 @@ impl Archive {
             }
             if !is_at_own_cap && let Some((victim, ())) = index.finished.pop_victim() {
                 self.clear(index, victim);
-            } else if let Some(old) = own.segments.remove(segments::expendable(own.segments.len()))
-            {
+            } else if let Some(old) = own.segments.remove(segments::expendable(&own.segments)) {
                 self.call(index, |medium| medium.remove_segment(own.job, old.start)).ok();
                 own.size -= self.size_of(&old);
                 index.total -= self.size_of(&old);

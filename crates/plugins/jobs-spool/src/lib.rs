@@ -169,10 +169,10 @@ impl Writer {
         }
         // One that a full disk left empty must not take a place at the start.
         let empty = segments.ranges.pop_if(|last| last.is_empty());
+        let expendable = jobs::segments::expendable(&segments.ranges).min(MAX_SEGMENTS - 1);
         let is_full = segments.ranges.len() >= MAX_SEGMENTS;
-        if let Some(dropped) = empty.or_else(|| {
-            is_full.then(|| segments.ranges.remove(jobs::segments::expendable(MAX_SEGMENTS)))
-        }) {
+        if let Some(dropped) = empty.or_else(|| is_full.then(|| segments.ranges.remove(expendable)))
+        {
             unless_missing(fs::remove_file(segments.path(dropped.start)))?;
         }
         if segments.ranges.is_empty() {

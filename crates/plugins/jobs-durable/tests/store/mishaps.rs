@@ -114,3 +114,17 @@ async fn at_the_total_cap_the_latest_output_is_stored() {
         Host::open_with(dir.path(), options).await.output(json!({ "job_id": job.id() })).await;
     assert!(read.starts_with("first\n") && read.ends_with("last\n[status: completed]"), "{read}");
 }
+
+#[tokio::test]
+async fn many_gaps_cost_a_job_none_of_its_cap() {
+    let (dir, mut options) = (TempDir::new().unwrap(), Options::default());
+    (options.limits.spill_bytes_per_job, options.limits.retain_bytes) = (4096, 100);
+    let host = Host::open_with(dir.path(), options).await;
+    let job = host.start().await;
+    for _each_gap in 0..100 {
+        job.append("a line\n");
+        job.skip(1);
+    }
+    let reading = host.jobs.read(host.agent.caller(), job.id()).await.unwrap();
+    assert_eq!((reading.text.lines().count(), reading.gap), (100, 100));
+}
