@@ -82,7 +82,7 @@ pub(super) fn summary(job: &JobView, note: &str, room: usize) -> String {
     const MARK_WIDTH: usize = 21;
     let label = label(job);
     let left_by_label = room.saturating_sub(measure_text_width(&label));
-    let share = (room / 2).max(MARK_WIDTH.min(room * 2 / 3));
+    let share = (room / 2).max(MARK_WIDTH.min(room - room / 3));
     let note_room = left_by_label.max(share).saturating_sub("  []".len());
     let note = match note.is_empty() || note_room < MIN_NOTE_WIDTH {
         true => String::new(),
