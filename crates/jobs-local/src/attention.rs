@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jobs::Alert;
+use jobs::{Alert, Seen};
 
 /// Beyond this many, the oldest reason gives way.
 const MAX_REASONS: usize = 5;
@@ -57,10 +57,13 @@ impl Attention {
         self.refresh();
     }
 
-    /// The owner has read up to `cursor`, and was shown `shown`.
-    pub(crate) fn read(&mut self, cursor: u64, shown: Option<&Arc<str>>) {
-        // The same words may since have been raised for later output, so there the cursor decides.
-        if shown == self.pending() {
+    /// The owner has read up to `cursor`, and was shown `seen`.
+    pub(crate) fn read(&mut self, cursor: u64, seen: &Seen) {
+        let is_shown = seen.alert.as_ref() == self.pending();
+        if is_shown && seen.output.is_empty() {
+            self.report(self.round);
+        } else if is_shown {
+            // The same words may since have been raised for later output, so the cursor decides.
             self.reasons.retain(|reason| reason.alert.output_at.is_some());
         }
         self.reasons.retain(|reason| !is_read(&reason.alert, cursor));

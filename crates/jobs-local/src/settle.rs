@@ -126,7 +126,7 @@ impl Job {
         }
         let is_final_read = seen.output.end == state.output.offsets().end;
         let has_output = !seen.output.is_empty();
-        if !state.output.consume(seen.output) {
+        if !state.output.consume(seen.output.clone()) {
             return Ok(false);
         }
         if let Some(mut owner) = owner.filter(|_| state.lifecycle.is_finished()) {
@@ -142,7 +142,7 @@ impl Job {
         }
         if state.attention.is_some() {
             let cursor = state.output.offsets().cursor;
-            self.attend(&mut state, |attention| attention.read(cursor, seen.alert.as_ref()));
+            self.attend(&mut state, |attention| attention.read(cursor, &seen));
             self.publish(state);
         }
         Ok(true)

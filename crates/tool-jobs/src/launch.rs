@@ -12,6 +12,9 @@ use crate::output::{self, Footer, Match, Pattern, Read};
 use crate::watch::{DueAfterMs, NotifyOn};
 use crate::{Context, Reply, Value, text};
 
+/// A job that ends this soon after its `until` line gets its status, and does not read as started.
+const LAST_WORDS: Duration = Duration::from_millis(100);
+
 /// How a model wants a job started. A tool passes on its arguments as they came, and
 /// [`Context::launch`] gives them the same meaning for every kind of job.
 ///
@@ -149,6 +152,10 @@ impl Context<'_> {
         let began = Instant::now();
         let (matched, unmet) = if let Some(pattern) = until {
             let waited = Box::pin(output::until(self, id, &pattern, patience)).await?;
+            if waited.found.is_some() {
+                let ending = jobs.watch(caller, id, Watch::Ending);
+                timeout(self.within_client_limit(LAST_WORDS), ending).await.ok().transpose()?;
+            }
             (waited.found, format!("; {}", waited.remark.trim_start_matches("timed out, ")))
         } else {
             timeout(patience, jobs.watch(caller, id, Watch::Ending)).await.ok().transpose()?;

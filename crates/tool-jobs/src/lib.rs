@@ -1,4 +1,4 @@
-//! Background jobs in a model's hands: three tools, a prompt section and completion notices.
+//! Background jobs in a model's hands: three tools, a prompt section and notices of endings and alerts.
 //!
 //! A harness attaches a [`Toolbox`] to a registry, and gives each agent an [`Inbox`].
 //!
@@ -25,7 +25,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A plugin adds a tool of its own by implementing [`Tool`].
+//! A plugin adds a tool of its own by implementing [`Tool`], and starts its jobs with
+//! [`Context::launch`], which gives any kind `until`, `notify_on` and a move to the background.
 
 mod arguments;
 mod config;

@@ -78,16 +78,25 @@ async fn until_answers_at_its_line_or_else_as_usual() {
         server.append("booting\n");
         let call = blocked(call).await;
         server.append("ready\n");
-        assert_eq!(timed(call).await, ("booting\nready\nstarted background job bash-1".into(), 0));
+        assert_eq!(
+            timed(call).await,
+            ("booting\nready\nstarted background job bash-1".into(), 100)
+        );
 
         let (call, crash) = run_with(&h, args.clone()).await;
         crash.append("no such file\n");
         exit(&crash).await;
         assert_eq!(call.await, "no such file\n[status: completed, exit code: 0]");
 
-        let (call, slow) = run_with(&h, args).await;
+        let (call, slow) = run_with(&h, args.clone()).await;
         let answer = "[still running after 9s; pattern not seen]\nstarted background job bash-3";
         assert_eq!(call.await, answer);
+
+        let (call, brief) = run_with(&h, args).await;
+        brief.append("ready\n");
+        let call = blocked(call).await;
+        exit(&brief).await;
+        assert_eq!(call.await, "ready\n[status: completed, exit code: 0]");
         assert_eq!([exit(&server).await, exit(&slow).await], *h.told());
     }
 }

@@ -145,6 +145,7 @@ async fn a_withdrawn_notice_opens_no_turn_and_costs_no_wake() {
     let h = Harness::new().await;
     for _ in 0..5 {
         h.read(h.end_a_job().await).await;
+        assert_eq!(h.inbox.wakes_left(h.tools.config()), 3);
         assert_eq!((h.woken_by(), h.inbox.held_back()), (None, 0));
     }
     assert_eq!(spend_wakes(&h).await, 3);

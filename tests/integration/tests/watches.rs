@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::harness::{Harness, NO_LIMIT, exit};
+use crate::harness::{Harness, NO_LIMIT, exit, timed};
 
 /// What the alerts say that have come after a while.
 async fn alerts(h: &Harness) -> Vec<String> {
@@ -123,4 +123,17 @@ async fn tail_shows_the_last_lines_and_consumes_all() {
     job.append("five\nsix\n");
     assert_eq!(h.output(job.id(), json!({ "tail": 0 })).await, "five\nsix\n[status: running]");
     h.error("job_output", json!({ "job_id": job.id(), "tail": 1, "grep": "o" })).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_waits_tells_a_watchs_alert_once_even_for_a_follow_on_job() {
+    let h = Harness::new().await;
+    let server = h.hand_over(&h.launched(json!({ "notify_on": "error" })).await).await;
+    let _work = h.start().await;
+    h.told();
+    server.append("error\n");
+    let (text, waited) = timed(h.text("job_list", json!({ "wait": true }))).await;
+    assert!(waited == 200 && text.contains("needs attention: 1 unread line"), "{waited}: {text}");
+    server.append("error\n");
+    assert!(alerts(&h).await.is_empty());
 }

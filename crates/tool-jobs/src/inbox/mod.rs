@@ -137,13 +137,13 @@ impl Inbox {
 
     /// How many more turns notices can open under `config`, unless a person writes.
     pub fn wakes_left(&self, config: &Config) -> u32 {
-        config.wake_budget().saturating_sub(self.wakes_spent())
+        config.wake_budget().saturating_sub(self.state.lock().wakes_taken())
     }
 
     /// What can still wake the agent under `config`. A turn that a notice opens tells the model by
     /// itself. A host that only [pushes](Self::next_wake) should pass the advice on when it changes.
     pub fn outlook(&self, config: &Config) -> Outlook {
-        Outlook::new(config.wake_budget(), self.wakes_spent())
+        Outlook::new(config.wake_budget(), self.state.lock().wakes_taken())
     }
 
     /// Waits until an ending is [held back](Self::held_back), so that only a person can open

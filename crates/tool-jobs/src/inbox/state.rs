@@ -83,6 +83,11 @@ impl State {
         inputs
     }
 
+    /// Leaves out a wake that the loop has not taken up, since that may yet be refunded.
+    pub(super) fn wakes_taken(&self) -> u32 {
+        self.activity.wakes_spent().saturating_sub(self.is_woken.into())
+    }
+
     /// Queues a notice, and chooses its lane.
     pub(super) fn receive(&mut self, notice: Notice) -> Lane {
         if notice.kind == NoticeKind::Alert {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use jobs::{BoxError, Error, Guard, JobId, JobView, Placement, Result, Seen, Watch};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -88,16 +88,24 @@ impl Wait {
         Self { patience, has_timed_out: false, claims: Vec::new() }
     }
 
-    /// Waits until so many of these jobs have ended, or one of them alerts.
+    /// Waits until so many of the `awaited` jobs have ended, or any of them or the `others` alerts.
     /// An error about a job means that it has ended and expired.
-    async fn for_endings(&mut self, cx: Context<'_>, ids: &[JobId], endings: usize) {
+    async fn run(&mut self, cx: Context<'_>, awaited: &[JobId], endings: usize, others: &[JobId]) {
         let (jobs, caller) = (cx.jobs(), cx.caller());
-        let claims = join_all(ids.iter().map(|&id| jobs.claim(caller, id))).await;
+        let claims = join_all(awaited.iter().map(|&id| jobs.claim(caller, id))).await;
         self.claims.extend(claims.into_iter().flatten());
-        let news = ids.iter().map(|&id| jobs.watch(caller, id, Watch::Alert));
-        let is_alert = |job: Result<JobView>| job.is_ok_and(|job| !job.status.is_finished());
-        let news = FuturesUnordered::from_iter(news).take(endings);
-        let enough = news.any(|job| std::future::ready(is_alert(job)));
+        let watch = |id| jobs.watch(caller, id, Watch::Alert).map(move |job| (id, job));
+        let mut news =
+            FuturesUnordered::from_iter(awaited.iter().chain(others).copied().map(watch));
+        let enough = async {
+            let mut left = endings;
+            while left > 0
+                && let Some((id, job)) = news.next().await
+                && job.map_or(true, |job| job.status.is_finished())
+            {
+                left -= usize::from(!others.contains(&id));
+            }
+        };
         self.has_timed_out = timeout(self.patience, enough).await.is_err();
     }
 }
@@ -125,7 +133,7 @@ async fn named(cx: Context<'_>, ids: &[JobId], wait: Option<&mut Wait>) -> Resul
     // A mistyped id is refused before the wait.
     let before = look_up().await?;
     let Some(wait) = wait else { return Ok(before) };
-    wait.for_endings(cx, ids, ids.len()).await;
+    wait.run(cx, ids, ids.len(), &[]).await;
     look_up().await
 }
 
@@ -133,11 +141,14 @@ async fn named(cx: Context<'_>, ids: &[JobId], wait: Option<&mut Wait>) -> Resul
 async fn news(cx: Context<'_>, wait: &mut Wait) -> Result<Found> {
     let list = || cx.jobs().list(cx.caller(), usize::MAX);
     let mut listing = list().await?;
-    let own_work = || listing.jobs.iter().filter(|job| job.placement != Placement::FollowOn);
-    let has_news = own_work().any(|job| listing.untold.contains(&job.id));
-    let live = Vec::from_iter(own_work().filter(|job| !job.status.is_finished()).map(|job| job.id));
+    let (left_running, work): (Vec<_>, Vec<_>) =
+        listing.jobs.iter().partition(|job| job.placement == Placement::FollowOn);
+    let has_news = work.iter().any(|job| listing.untold.contains(&job.id));
+    let [live, left_running] = [work, left_running].map(|jobs| {
+        Vec::from_iter(jobs.iter().filter(|job| !job.status.is_finished()).map(|job| job.id))
+    });
     if !has_news && !live.is_empty() {
-        wait.for_endings(cx, &live, 1).await;
+        wait.run(cx, &live, 1, &left_running).await;
         listing = list().await?;
     }
     // The ending of a job that its owner killed counts as told, but it has ended this wait.

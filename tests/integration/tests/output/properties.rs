@@ -11,7 +11,7 @@ use regex::Regex;
 use serde_json::json;
 
 use super::{Abridged, sum};
-use crate::harness::{Harness, exit, split_status};
+use crate::harness::{Harness, exit, quiesce, split_status};
 
 const FRAME: &str = "%%%\r\x1b[K";
 
@@ -208,6 +208,7 @@ fn no_bytes_offset_or_limit_cause_an_error_or_an_overrun() {
                 assert!(limit < 64 || split_status(&text).1.starts_with("[status: "), "{text}");
             }
         }
+        quiesce().await;
         let offsets = h.operator.get(job.id()).await.unwrap().output;
         assert_eq!(offsets.cursor, offsets.end);
         if limit >= 64 {
