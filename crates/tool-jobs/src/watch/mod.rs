@@ -23,10 +23,12 @@ use crate::output::Match;
 pub(crate) struct Watches {
     jobs: Arc<dyn JobRegistry>,
     timers: Mutex<HashMap<JobId, Task>>,
-    /// An entry outlives its task until the job is read, since its first match may be in output
-    /// that is no longer retained.
-    lines: Mutex<HashMap<JobId, (Arc<Lines>, Option<Task>)>>,
+    lines: Mutex<HashMap<JobId, Watched>>,
 }
+
+/// The lines outlive the task until the job is read, since the first match may be in output that is
+/// no longer retained.
+type Watched = (Arc<Lines>, Option<Task>);
 
 /// Runs until it is dropped.
 struct Task(CancellationToken);

@@ -110,6 +110,9 @@ impl Job {
     pub(super) fn read(&mut self, ring_bytes: usize) -> Reply {
         let from = self.cursor.max(self.output.len().saturating_sub(ring_bytes));
         let (text, gap) = (self.output[from..].into(), from - self.cursor);
+        if self.cursor == self.output.len() {
+            self.take_notice();
+        }
         self.move_cursor(self.output.len());
         self.reasons.retain(|reason| reason.raised.output_at.is_some());
         self.is_read = self.ending.is_some();
