@@ -52,8 +52,8 @@ impl<W: AsyncWrite + Unpin> Writer<W> {
     }
 
     fn queue(&mut self, message: Message<'_>) {
-        serde_json::to_writer(&mut self.backlog, &Message { jsonrpc: "2.0", ..message })
-            .expect("JSON values can be written to memory");
+        let line = serde_json::to_vec(&Message { jsonrpc: "2.0", ..message });
+        self.backlog.extend(line.expect("JSON values can be written to memory"));
         self.backlog.push_back(b'\n');
         self.is_flushed = false;
     }
