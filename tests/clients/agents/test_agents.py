@@ -209,4 +209,4 @@ def test_opencode_is_woken_through_the_plugin(opencode: Agent) -> None:
         release(opencode, job)
         assert notices(model.listen(), job) == 1
         assert r"42\n[status" in model.call("job_output", job_id=job)
-        assert r"4000\n[status" in model.call("bash", command="seq 4000")
+    assert r"4000\n[status" in model.call("bash", command="seq 4000")
