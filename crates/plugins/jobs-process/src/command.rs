@@ -20,6 +20,7 @@ pub struct Command {
     /// The arguments that follow the program.
     pub args: Vec<OsString>,
     /// The whole environment. Nothing else is inherited.
+    #[serde(with = "crate::variables")]
     pub env: BTreeMap<OsString, OsString>,
     /// An absolute path.
     pub workdir: PathBuf,

@@ -8,7 +8,7 @@ use std::{env, fmt, io};
 use jobs::BoxError;
 
 use crate::command::{Caps, ForHost};
-use crate::environment::{self, Told, Withheld};
+use crate::environment::{self, Inherited, Told, Withheld};
 use crate::pool::Pool;
 use crate::script::Delivery;
 use crate::{Command, CommandHook, Config, Place, Program, Proposal};
@@ -20,6 +20,7 @@ type Places = dyn Fn(&Proposal<'_>) -> Place + Send + Sync;
 #[derive(Clone)]
 pub struct Launcher {
     config: Arc<Config>,
+    inherited: Inherited,
     /// What the user calls `config.pass_env`.
     pass_setting: &'static str,
     hooks: Vec<Arc<dyn CommandHook>>,
@@ -35,6 +36,7 @@ impl Launcher {
     pub fn new(config: Config) -> Self {
         Self {
             config: Arc::new(config),
+            inherited: Inherited::default(),
             pass_setting: "pass_env",
             hooks: Vec::new(),
             places: None,
@@ -69,7 +71,8 @@ impl Launcher {
 
     /// The same launcher, with another [`Config::pass_env`].
     pub fn with_pass_env(self, pass_env: Vec<String>) -> Self {
-        Self { config: Arc::new(Config { pass_env, ..Config::clone(&self.config) }), ..self }
+        let config = Arc::new(Config { pass_env, ..Config::clone(&self.config) });
+        Self { config, inherited: Inherited::default(), ..self }
     }
 
     /// Names the setting that its pass list comes from, for a failed command to point to.
@@ -130,8 +133,11 @@ impl Launcher {
     fn assemble(&self, program: Program, agents: Place) -> io::Result<(Command, Vec<String>)> {
         let Program { argv, label, place, input, is_line_buffered, .. } = program;
         let config = &*self.config;
-        let (mut env, withheld) =
-            environment::build(config, agents.changes.into_iter().chain(place.changes));
+        let (mut env, withheld) = environment::build(
+            config,
+            &self.inherited,
+            agents.changes.into_iter().chain(place.changes),
+        );
         let given = [agents.workdir, place.workdir].into_iter().flatten().reduce(|a, b| a.join(b));
         if given.is_some() {
             // It names the host's directory, and not every program checks it.

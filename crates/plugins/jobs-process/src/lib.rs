@@ -52,6 +52,7 @@ mod spawn;
 mod system;
 mod tree;
 mod trouble;
+mod variables;
 mod wire;
 
 pub use capture::Capture;

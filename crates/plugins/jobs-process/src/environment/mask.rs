@@ -38,8 +38,10 @@ impl Mask {
     ) -> Self {
         let mut mask = Self::default();
         for (name, value) in env {
-            let (name, value) = (name.as_ref().to_string_lossy(), value.as_ref().to_string_lossy());
-            if value.contains(['@', '=']) && directs_traffic(&name, &value) {
+            if memchr::memchr2(b'@', b'=', value.as_ref().as_encoded_bytes()).is_some()
+                && let value = value.as_ref().to_string_lossy()
+                && directs_traffic(&name.as_ref().to_string_lossy(), &value)
+            {
                 value.split([' ', '\n']).for_each(|word| mask.learn(word));
             }
         }

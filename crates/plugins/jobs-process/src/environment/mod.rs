@@ -2,6 +2,7 @@
 
 mod credentials;
 mod git;
+mod inherited;
 mod mask;
 mod routes;
 mod withheld;
@@ -9,6 +10,7 @@ mod withheld;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
+pub(crate) use inherited::Inherited;
 pub use mask::Mask;
 use wildmatch::WildMatch;
 pub(crate) use withheld::{Told, Withheld};
@@ -29,9 +31,10 @@ pub(crate) enum Change {
 /// A command's variables, and the names of the credentials that it does not get.
 pub(crate) fn build(
     config: &Config,
+    inherited: &Inherited,
     changes: impl IntoIterator<Item = Change>,
 ) -> (BTreeMap<OsString, OsString>, Vec<String>) {
-    let (mut env, withheld) = inherit(config);
+    let (mut env, withheld) = inherited.under(config);
     let is_pinned = |name: &OsStr| config.pass_env.iter().any(|pinned| name == &**pinned);
     let mut git_config = git::take_config(&mut env);
     for change in changes {
@@ -49,29 +52,5 @@ pub(crate) fn build(
         }
     }
     git::add_config(&mut env, git_config);
-    (env, withheld)
-}
-
-fn inherit(config: &Config) -> (BTreeMap<OsString, OsString>, Vec<String>) {
-    let any_of = |patterns: &[String]| {
-        let patterns = Vec::from_iter(patterns.iter().map(|pattern| WildMatch::new(pattern)));
-        move |name: &str| patterns.iter().any(|pattern| pattern.matches(name))
-    };
-    let (is_passed, is_barred) = (any_of(&config.pass_env), any_of(&config.withhold_env));
-    let mut withheld = Vec::new();
-    let mut is_allowed = |name: &str, value: &str| {
-        if is_passed(name) || is_barred(name) {
-            return is_passed(name);
-        }
-        let is_credential = (credentials::names_a_secret(name)
-            || credentials::holds_a_password(value))
-            && !routes::directs_traffic(name, value);
-        withheld.extend(is_credential.then(|| name.to_owned()));
-        !is_credential
-    };
-    let env = std::env::vars_os()
-        .filter(|(name, value)| is_allowed(&name.to_string_lossy(), &value.to_string_lossy()))
-        .collect();
-    withheld.sort();
     (env, withheld)
 }

@@ -68,7 +68,9 @@ fn spawn_here(run: &Run, fds: &mut Vec<OwnedFd>) -> io::Result<Pid> {
 }
 
 fn c_string(parts: &[&OsStr]) -> io::Result<CString> {
-    Ok(CString::new(Vec::from_iter(parts.iter().map(|part| part.as_bytes())).concat())?)
+    let mut bytes = Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + 1);
+    parts.iter().for_each(|part| bytes.extend_from_slice(part.as_bytes()));
+    Ok(CString::new(bytes)?)
 }
 
 /// `posix_spawnp` would search the supervisor's `PATH`, not the command's.
