@@ -36,6 +36,9 @@ pub(crate) struct Order {
     pub(crate) max_output_bytes: u64,
     /// Whether a later host may come for the output.
     pub(crate) is_persisted: bool,
+    /// Whether the host waits for a line, so that the command must not buffer them.
+    #[serde(default)]
+    pub(crate) is_watched: bool,
     /// If there are none, the activities' own timeouts are the limits.
     pub(crate) max_silence: Option<MaxSilence>,
 }

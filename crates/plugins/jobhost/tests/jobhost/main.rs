@@ -20,3 +20,5 @@ mod top;
 mod wait;
 mod wake;
 mod watches;
+#[cfg(not(feature = "temporal"))]
+mod without_temporal;

@@ -62,6 +62,7 @@ impl Tool for RemoteShell {
                 session: cx.agent.session().to_string(),
                 max_output_bytes: self.cluster.config.max_output_bytes,
                 is_persisted: false,
+                is_watched: args.is_watched(),
                 max_silence: None,
             };
             job::start(self.cluster.clone(), queue, label, order, submitted.clone().drop_guard())

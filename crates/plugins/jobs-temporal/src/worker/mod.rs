@@ -184,6 +184,8 @@ impl Worker {
         let mut args = tool_shell::Args::default();
         args.command = String::from_utf8(BASE64_STANDARD.decode(&order.command)?)?;
         args.workdir.clone_from(&order.workdir);
+        // The pattern stays with the host. Any at all keeps the command from buffering.
+        args.notify_on = order.is_watched.then(|| "^".to_owned());
         let starter = shell.starter(&AgentId::new(&*order.session), &args).await;
         // The real id is the host's, and nothing that leaves this machine shows this one.
         let job = format!("{}-1", order.shell).parse()?;

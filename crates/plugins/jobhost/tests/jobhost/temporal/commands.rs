@@ -41,6 +41,44 @@ fn a_job_waits_for_a_worker_streams_and_is_announced_once() {
 
 #[test]
 #[ignore = "needs Temporal"]
+fn until_and_watches_see_lines_that_a_pipe_would_hold_back() {
+    let site = Site::new("");
+    let (mut host, _worker) = (site.host(), site.worker());
+    let script =
+        r#"print "ready\n"; sleep 1 until -e "gate" or time - $^T > 60; print "oops\n"; sleep 60"#;
+    let mut args = site.args(&format!("perl -e '{script}'"));
+    (args["until"], args["notify_on"]) = ("ready".into(), "oops".into());
+    assert_holds(&host.call("bash", args), &["ready\n", "started background job bash-1"]);
+    site.there.open_gate();
+    eventually("an alert", || {
+        host.call("job_list", json!({}));
+        host.notices.iter().any(|notice| notice.contains("needs attention")).then_some(())
+    });
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn the_exit_code_arrives_as_a_fact() {
+    let site = Site::new("");
+    let (mut host, _worker) = (site.host(), site.worker());
+    let job = site.start(&mut host, "exit 3");
+    host.finish(&job);
+    assert_eq!(site.here.cli(&["wait", &job]).code, Some(3));
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_confined_call_cannot_name_a_queue() {
+    let site = Site::new("sandbox = 'workspace'");
+    let (work, mut command) = (Scratch::new(), site.here.command(&["mcp", "--config"]));
+    command.arg(site.here.path("config")).args(["--temporal", &site.address]);
+    let mut host = Client::connect(command.current_dir(work.path("")).env("TMPDIR", work.path("")));
+    assert_holds(&host.attempt("bash", site.args("true")).unwrap_err(), &["without queue"]);
+    assert_holds(&host.call("bash", json!({ "command": "true" })), &[DONE]);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
 fn two_workers_share_a_queue_and_each_command_runs_once() {
     let site = Site::new("max_worker_jobs = 2");
     let _workers = ["a", "b"]

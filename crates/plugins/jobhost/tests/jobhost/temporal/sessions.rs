@@ -67,6 +67,25 @@ fn a_follow_on_job_is_reclaimed_and_ends_with_its_session() {
 
 #[test]
 #[ignore = "needs Temporal"]
+fn a_session_is_not_ended_while_its_jobs_are_out_of_reach() {
+    let site = Site::new("stop_deadline_ms = 6000");
+    let (relay, _worker) = (Relay::to(&site.address), site.worker());
+    let mut host = Client::connect(site.host_command(&relay.address).args(["--session", "work"]));
+    site.start(&mut host, ESCAPEE);
+    assert!(site.is_running());
+    host.process.finish().success();
+
+    let end = || site.here.cli(&["end", "work", "--config", "config"]);
+    relay.set_cut(true);
+    assert_holds(&end().failure(), &["may still be running"]);
+    assert!(site.is_running());
+    relay.set_cut(false);
+    end().success();
+    assert!(!site.is_running());
+}
+
+#[test]
+#[ignore = "needs Temporal"]
 fn a_job_that_no_host_reclaims_is_stopped_and_keeps_its_output() {
     let site = Site::new("max_unclaimed_ms = 5000");
     let (mut host, _worker) = (site.session(), site.worker());
