@@ -117,7 +117,7 @@ fn a_job_killed_in_the_queue_never_runs() {
     host.call("job_kill", json!({ "job_id": job }));
     assert_holds(&host.finish(&job), &["[status: killed", "no worker had taken it"]);
     let _worker = site.worker();
-    assert_eq!(site.run(&mut host, "ls"), format!("config\n{DONE}"));
+    assert_holds(&site.run(&mut host, "test ! -e ran"), &[DONE]);
 }
 
 #[test]

@@ -119,6 +119,6 @@ fn an_order_that_arrives_after_it_has_timed_out_is_not_run() {
     await_in_temporal(&["activity", "describe", "--activity-id", &id], "STATUS_TIMED_OUT");
 
     relay.set_cut(false);
-    assert_eq!(site.run(&mut site.host(), "ls"), format!("config\n{DONE}"));
+    assert_holds(&site.run(&mut site.host(), "test ! -e ran"), &[DONE]);
     assert_holds(&site.session().finish(&job), &["[status: failed", "cut off"]);
 }
