@@ -41,7 +41,14 @@ impl Link {
 
     /// The next message. It fails once the other end has left. Dropping the call loses nothing.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
-        Ok(self.read::<Result<T, Refusal>>().await.map_err(explain)??)
+        let message = self.read::<Result<T, Refusal>>().await;
+        Ok(message.map_err(|error| match error.kind() {
+            ErrorKind::InvalidData => Error::Backend(
+                format!("cannot read the answer ({error}); restart a host of another version")
+                    .into(),
+            ),
+            _ => explain(error),
+        })??)
     }
 
     pub(crate) async fn read<T: DeserializeOwned>(&mut self) -> io::Result<T> {
@@ -49,7 +56,8 @@ impl Link {
         (&mut self.stream).take(room as u64).read_until(b'\n', &mut self.line).await?;
         let line = std::mem::take(&mut self.line);
         match line.last() {
-            Some(b'\n') => serde_json::from_slice(&line).map_err(io::Error::other),
+            Some(b'\n') => serde_json::from_slice(&line)
+                .map_err(|error| io::Error::new(ErrorKind::InvalidData, error)),
             _ if line.len() < self.max_line_bytes => Err(ErrorKind::UnexpectedEof.into()),
             _ => Err(io::Error::other(format!("it is over {} bytes long", self.max_line_bytes))),
         }

@@ -37,7 +37,7 @@ pub(super) enum Footer {
     #[default]
     Keys,
     /// It holds the job itself, because the rows can move before the answer comes.
-    ConfirmKill(Entry),
+    ConfirmKill(Box<Entry>),
     Message(String),
 }
 
@@ -103,7 +103,7 @@ impl Panel {
             return (key.code == KeyCode::Char('c')).then_some(Action::Quit);
         }
         if let Footer::ConfirmKill(entry) = std::mem::take(&mut self.footer) {
-            return matches!(key.code, KeyCode::Char('y' | 'Y')).then_some(Action::Kill(entry));
+            return matches!(key.code, KeyCode::Char('y' | 'Y')).then_some(Action::Kill(*entry));
         }
         match key.code {
             KeyCode::Char('q') | KeyCode::Esc => return Some(Action::Quit),
@@ -123,7 +123,7 @@ impl Panel {
                 let entry = self.selected()?;
                 self.footer = match entry.job.status.is_finished() {
                     true => Footer::Message(format!("{} has already finished", entry.name())),
-                    false => Footer::ConfirmKill(entry.clone()),
+                    false => Footer::ConfirmKill(entry.clone().into()),
                 };
             }
             _ => {}
