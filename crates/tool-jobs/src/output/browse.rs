@@ -5,7 +5,7 @@ use std::time::Duration;
 use jobs::{JobView, Result};
 
 use super::excerpt::Excerpt;
-use super::layout::{Footer, Layout, gap_within, lines_within};
+use super::layout::{Footer, Layout, gap_within, lines_within, more_from};
 use super::pages::Pages;
 use super::search::{Deadline, Found, Pattern, Search};
 use crate::{Context, Reply, Value};
@@ -72,10 +72,6 @@ pub(crate) async fn grep(
     let text = layout.around(body, "(no matching lines)");
     let range = from..unshown.unwrap_or(job.output.end);
     Ok(Reply::new(text, Value::Output { job, range, is_abridged: true }))
-}
-
-fn more_from(offset: u64) -> String {
-    format!("[more: from={offset}]\n")
 }
 
 /// `body`, and the offset of what follows it, which no limit may push out.

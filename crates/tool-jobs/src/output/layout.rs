@@ -115,3 +115,7 @@ pub(super) fn lines_within(mut text: String, max_bytes: usize) -> String {
 pub(super) fn gap_within(len: u64, budget: usize) -> String {
     if budget >= WORDY_BUDGET { text::gap(len) } else { format!("[gap: {len}]\n") }
 }
+
+pub(super) fn more_from(offset: u64) -> String {
+    format!("[more: from={offset}]\n")
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use jobs::{JobId, Result, Seen};
 
 use super::excerpt::Excerpt;
-use super::layout::{Footer, Layout, WORDY_BUDGET, end_line};
+use super::layout::{Footer, Layout, WORDY_BUDGET, end_line, more_from};
 use super::pages::Pages;
 use super::search::Match;
 use crate::{Context, Reply, Value};
@@ -94,8 +94,10 @@ impl Body {
         let (mut job, room) = (pages.job.clone(), room.min(MAX_SEQUEL_BYTES));
         job.output.end = self.omitted.end;
         let mut excerpt = Excerpt::head(Pages { job: &job, ..pages }, found.offset, room).await?;
-        let (lines, _) = excerpt.start_within(room, 0);
-        Ok(Some(lines).filter(|lines| lines.starts_with(found.text()) && lines.ends_with('\n')))
+        let (lines, end) = excerpt.start_within(room, 0);
+        let is_whole = lines.starts_with(found.text()) && lines.ends_with('\n');
+        // The last line keeps these from reading as the job's latest output.
+        Ok(is_whole.then(|| lines + &more_from(end)))
     }
 
     /// All the unread output if it fits in `budget`, and otherwise its start and its end.

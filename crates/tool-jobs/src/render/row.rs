@@ -91,7 +91,7 @@ impl Row {
         let Some(new) = self.frame.take() else { return };
         let old_width = trimmed(&self.cells).len();
         if trimmed(&new).is_empty() {
-            self.is_erased |= new.len() >= old_width;
+            self.is_erased |= new.len() >= old_width && !shows_through(&self.cells, &new);
             return;
         }
         if self.is_erased {
@@ -102,7 +102,7 @@ impl Row {
             || old_width == 0
             || is_extended(old, &new)
             || (self.frames_begun > 1 && looks_redrawn(old, &new, !self.kept.is_empty()));
-        if !is_redraw {
+        if !is_redraw || shows_through(old, &new) {
             self.kept.push((text(old), FOR_GOOD));
             self.cells = new;
         } else if width >= old_width || letters(old).eq(letters(&new)) {
@@ -123,7 +123,7 @@ impl Row {
     /// The cells as a terminal has them, for a change in the middle of the row.
     pub(super) fn edit(&mut self) -> Option<&mut Vec<char>> {
         match &self.frame {
-            Some(frame) if !self.is_erased => {
+            Some(frame) if !self.is_erased && !shows_through(&self.cells, frame) => {
                 self.cells.splice(..frame.len().min(self.cells.len()), self.frame.take()?);
             }
             _ => self.end_frame(),
@@ -132,7 +132,7 @@ impl Row {
     }
 
     pub(super) fn erase_from(&mut self, column: usize) {
-        if column == 0 {
+        if column == 0 || self.frame.as_ref().is_some_and(|new| shows_through(&self.cells, new)) {
             self.end_frame();
         }
         let mut cells = self.frame.take();
@@ -182,6 +182,14 @@ fn looks_redrawn(old: &[char], new: &[char], follows_data: bool) -> bool {
     let is_record = !new.contains(&' ') && new.iter().any(|cell| matches!(cell, '\t' | ',' | ';'));
     let is_padded = new.ends_with(&[' ', ' ']) || old.ends_with(&[' ', ' ']);
     is_padded || (!is_record && letters(old).eq(letters(new)))
+}
+
+/// Whether a tab in `new` passes over other words of `old`, which a terminal then still shows.
+fn shows_through(old: &[char], new: &[char]) -> bool {
+    let passes_over_text =
+        |tab: usize| old.iter().skip(tab).take(advance(tab, '\t')).any(|&cell| !is_blank(cell));
+    (0..new.len()).any(|column| new[column] == '\t' && passes_over_text(column))
+        && (new[0] == '\t' || letters(old).ne(letters(new)))
 }
 
 fn letters(cells: &[char]) -> impl Iterator<Item = &char> {

@@ -29,8 +29,8 @@ struct Cursor {
     /// How many rows are below it, which stays the same when rows are added above.
     depth: usize,
     column: usize,
-    /// How far it has gone above or below the rows. `None` once nobody can tell where it is.
-    astray: Option<isize>,
+    /// It has left the rows, for a place that only the terminal knows.
+    is_astray: bool,
 }
 
 /// How the cursor came to its place.
@@ -46,7 +46,7 @@ impl Screen {
     /// With the cursor at the end of `row`.
     pub(super) fn new(row: Row, size: Option<ScreenSize>) -> Self {
         Self {
-            cursor: Cursor { depth: 0, column: row.width(), astray: Some(0) },
+            cursor: Cursor { depth: 0, column: row.width(), is_astray: false },
             rows: [row].into(),
             saved: None,
             arrival: Arrival::Printed,
@@ -80,7 +80,7 @@ impl Screen {
     }
 
     pub(super) fn is_astray(&self) -> bool {
-        self.cursor.astray != Some(0)
+        self.cursor.is_astray
     }
 
     pub(super) fn has_several_rows(&self) -> bool {
@@ -109,22 +109,18 @@ impl Screen {
         self.rows[index].print(&mut self.cursor.column, MAX_ROW_LEN, text)
     }
 
-    /// Returns whether the cursor is still on the rows, or above them.
+    /// Returns whether there was a row to go to.
     pub(super) fn line_feed(&mut self) -> bool {
         self.step_down();
         (self.cursor.column, self.arrival) = (self.margin(), Arrival::ChangedRow);
-        self.cursor.astray.is_some_and(|rows| rows <= 0)
-    }
-
-    /// Whether the cursor has just left the last row for the one below.
-    pub(super) fn is_just_below(&self) -> bool {
-        self.cursor.astray == Some(1)
+        !self.is_astray()
     }
 
     /// `above` gives up the line before the first row, if that can still be drawn on.
     pub(super) fn obey(&mut self, command: Command, mut above: impl FnMut() -> Option<Row>) {
         let (column, margin) = (self.cursor.column, self.margin());
         match command {
+            _ if self.is_astray() && command != Command::Restore => {}
             Command::Return | Command::ToColumn(0) => {
                 (self.cursor.column, self.arrival) = (margin, Arrival::Returned);
             }
@@ -149,7 +145,6 @@ impl Screen {
                 None => self.jump(),
             },
             Command::Jump => self.jump(),
-            _ if self.is_astray() => {}
             Command::EraseRight => self.row().erase_from(column),
             Command::EraseRow => self.row().erase_from(margin),
             Command::EraseBelow => {
@@ -181,7 +176,7 @@ impl Screen {
 
     fn jump(&mut self) {
         self.row().end_frame();
-        self.cursor.astray = None;
+        self.cursor.is_astray = true;
     }
 
     fn move_to(&mut self, column: usize) {
@@ -192,15 +187,13 @@ impl Screen {
 
     fn step_up(&mut self, above: &mut impl FnMut() -> Option<Row>) {
         let (margin, indent) = self.leave_row();
-        if self.is_astray() {
-            self.stray(-1);
-        } else if margin > 0 {
+        if margin > 0 {
             self.cursor.column = margin - self.wraps_at + indent;
         } else {
             if self.index() == 0 {
                 match (self.rows.len() < self.height).then(above).flatten() {
                     Some(row) => self.rows.push_front(row),
-                    None => return self.stray(-1),
+                    None => return self.jump(),
                 }
             }
             self.cursor.depth += 1;
@@ -211,12 +204,10 @@ impl Screen {
 
     fn step_down(&mut self) {
         let (margin, indent) = self.leave_row();
-        if self.is_astray() {
-            self.stray(1);
-        } else if margin < self.last_margin() {
+        if margin < self.last_margin() {
             self.cursor.column = margin + self.wraps_at + indent;
         } else if self.cursor.depth == 0 {
-            self.stray(1);
+            self.jump();
         } else {
             self.cursor.depth -= 1;
             self.cursor.column = indent;
@@ -233,10 +224,6 @@ impl Screen {
         (margin, indent)
     }
 
-    fn stray(&mut self, rows: isize) {
-        self.cursor.astray = self.cursor.astray.and_then(|astray| astray.checked_add(rows));
-    }
-
     /// Moves the cursor's row below the others, so that it can go on as a plain line.
     pub(super) fn lower_row(&mut self) {
         let row = self.rows.remove(self.index());
@@ -246,18 +233,14 @@ impl Screen {
 
     /// How many rows the cursor has left behind.
     pub(super) fn finished_rows(&self) -> usize {
-        if self.cursor.astray.is_some_and(|rows| rows <= 0) {
-            self.index()
-        } else {
-            self.shown() - 1
-        }
+        if self.is_astray() { self.shown() - 1 } else { self.index() }
     }
 
     /// Gives up the first rows, which must not be all.
     pub(super) fn drop_rows(&mut self, count: usize) {
         self.rows.drain(..count);
         let deepest = self.rows.len() - 1;
-        self.stray(-self.cursor.depth.saturating_sub(deepest).cast_signed());
+        self.cursor.is_astray |= self.cursor.depth > deepest;
         self.cursor.depth = self.cursor.depth.min(deepest);
         self.saved = self.saved.filter(|saved| saved.depth <= deepest);
     }

@@ -88,19 +88,16 @@ impl Sheet {
     #[inline(never)]
     fn draw<'a>(&mut self, mut text: &'a str) -> &'a str {
         while let Some(screen) = self.screen.as_mut().filter(|_| !text.is_empty()) {
-            if let Some(rest) = text.strip_prefix('\n') {
+            if screen.is_astray() {
+                self.seal();
+                // Sealing has ended the line.
+                text = text.strip_prefix('\n').unwrap_or(text);
+            } else if let Some(rest) = text.strip_prefix('\n') {
                 text = rest;
-                if screen.line_feed() {
-                    continue;
-                }
-                if screen.is_just_below() {
+                if !screen.line_feed() {
                     self.close_screen();
                     self.text.push('\n');
-                } else {
-                    self.seal();
                 }
-            } else if screen.is_astray() {
-                self.seal();
             } else {
                 let len = text.find('\n').unwrap_or(text.len());
                 let unprinted = screen.print(&text[..len]).len();

@@ -83,6 +83,14 @@ fn a_frame_stays_while_a_terminal_would_show_its_end() {
 }
 
 #[test]
+fn text_that_a_tab_passes_over_stays() {
+    check(&[
+        (b"north\r\tsouth\x1b[K\n", "north\\x0d\tsouth\n"),
+        (b"north\r\t\r\tsouth\n", "north\\x0d\tsouth\n"),
+    ]);
+}
+
+#[test]
 fn edits_within_a_line_collapse() {
     check(&[
         (b"wait |\x08/\x08-\x08done\n", "wait done\n"),
@@ -120,6 +128,8 @@ fn lines_that_are_only_erased_stay() {
 
 #[test]
 fn a_cursor_reaches_no_further_than_one_screen_or_the_text_at_hand() {
+    // A terminal may have stopped the cursor at its edge, so the way back leads nobody knows where.
+    check(&[(b"error\x1b[A\r\nnext", "error\nnext")]);
     check(&[(b"error\n\x1b[2Aa 1\nb 1\n\x1b[2Aa 2\nb 2\n", "error\na 2\nb 2\n")]);
     assert_eq!(on_screen(3, 80, "a\nb\nc\n\x1b[2AB\n"), "a\nB\nc\n");
     assert_eq!(on_screen(3, 80, "a\nb\nc\n\x1b[2A\x1b[AA\n"), "a\nb\nc\nA\n");

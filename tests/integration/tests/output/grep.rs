@@ -101,3 +101,11 @@ async fn says_what_it_could_not_search_and_matches_nothing_across_that() {
     let rows = "0: error: a\n[gap: 100 bytes no longer retained]\n115: error: b\n";
     assert_eq!(h.body(job.id(), json!({ "grep": "error" })).await, rows);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pattern_that_would_take_long_to_compile_is_refused() {
+    let h = Harness::new().await;
+    let (id, pattern) = (h.end_a_job().await, format!("(?i){}", r"[\s\S]".repeat(2000)));
+    let error = h.error("job_output", json!({ "job_id": id, "grep": pattern })).await;
+    assert_eq!(error, "grep ignores case in over 256 classes");
+}

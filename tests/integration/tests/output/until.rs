@@ -145,7 +145,9 @@ async fn a_match_from_the_omitted_middle_brings_the_lines_after_it() {
     let id = h.ran(12_000, format!("{0}{trace}{0}", numbered(0..5000))).await;
     let text = h.output(id, json!({ "until": "Traceback" })).await;
     assert!(
-        text.len() <= 12_000 && text.contains(&format!("[matched at 50000] {trace}")),
+        text.len() <= 12_000
+            && text.contains(&format!("[matched at 50000] {trace}"))
+            && text.contains("\n[more: from=5"),
         "{text}"
     );
 }

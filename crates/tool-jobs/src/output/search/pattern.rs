@@ -13,6 +13,8 @@ const MAX_PATTERN_BYTES: usize = 16 * 1024;
 const MAX_COMPILED_BYTES: usize = 10 << 20;
 /// A longer pattern may take long to compile, as may one with classes or counted repeats.
 const MAX_SIMPLE_BYTES: usize = 256;
+/// Folding the case of one class can take milliseconds.
+const MAX_CASELESS_CLASSES: usize = 256;
 /// How many of a pattern's first parts are tried as the start of a text that every match holds.
 const MAX_PREFILTER_TRIES: usize = 8;
 
@@ -46,6 +48,9 @@ impl Pattern {
         if source.len() > MAX_PATTERN_BYTES {
             return Err(format!("{argument} is longer than {MAX_PATTERN_BYTES} bytes"));
         }
+        if caseless_classes(source) > MAX_CASELESS_CLASSES {
+            return Err(format!("{argument} ignores case in over {MAX_CASELESS_CLASSES} classes"));
+        }
         let source = source.to_owned();
         let compiled = if source.len() <= MAX_SIMPLE_BYTES && !source.contains(['[', '{']) {
             compile(source)
@@ -70,6 +75,16 @@ impl fmt::Debug for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Pattern").field(&self.as_str()).finish()
     }
+}
+
+/// At least as many as there are.
+fn caseless_classes(source: &str) -> usize {
+    let mut flags =
+        source.split("(?").skip(1).filter_map(|group| group.split([':', ')', '<']).next());
+    if !flags.any(|flags| flags.contains('i')) {
+        return 0;
+    }
+    ["[", r"\p", r"\P", "&&", "--", "~~"].iter().map(|sign| source.matches(sign).count()).sum()
 }
 
 fn compile(source: String) -> Result<Compiled, jobs::BoxError> {
