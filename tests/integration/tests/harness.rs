@@ -36,7 +36,7 @@ impl Harness {
 
     /// With a backend that keeps only this much of each job's output.
     pub(crate) async fn retaining(bytes: usize) -> Self {
-        Self::with(json!({ "retain_bytes": bytes, "spill_bytes_total": 0 }), json!({})).await
+        Self::with(json!({ "retain_bytes": bytes}), json!({})).await
     }
 
     pub(crate) async fn over(

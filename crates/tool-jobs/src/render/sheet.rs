@@ -73,6 +73,15 @@ impl Sheet {
         self.floor = self.text.len();
     }
 
+    /// Seals the text, without the empty lines that a program scrolls a screen away with.
+    fn start_afresh(&mut self) {
+        self.close_screen();
+        let len = self.floor + self.text[self.floor..].trim_end_matches('\n').len();
+        self.text.truncate(len);
+        self.note_redraw(len);
+        self.seal();
+    }
+
     fn note_redraw(&mut self, start: usize) {
         self.redrawn_from = Some(self.redrawn_from.map_or(start, |from| from.min(start)));
     }
@@ -89,8 +98,8 @@ impl Sheet {
     fn draw<'a>(&mut self, mut text: &'a str) -> &'a str {
         while let Some(screen) = self.screen.as_mut().filter(|_| !text.is_empty()) {
             if screen.is_astray() {
-                self.seal();
-                // Sealing has ended the line.
+                self.start_afresh();
+                // That has ended the line.
                 text = text.strip_prefix('\n').unwrap_or(text);
             } else if let Some(rest) = text.strip_prefix('\n') {
                 text = rest;

@@ -119,8 +119,8 @@ fn lines_that_are_only_erased_stay() {
     check(&[
         (b"last frame\r          \r\nnext", "last frame\nnext"),
         (b"error\r\x1b[K\n", "error\n"),
-        (b"one\ntwo\n\x1b[2A\x1b[J", "one\ntwo\n"),
-        (b"one\ntwo\n\x1b[A\x1b[2K\x1b[A\x1b[2Knew\n", "new\ntwo\n"),
+        (b"one\ntwo\n\x1b[2A\x1b[J", "one\ntwo"),
+        (b"one\ntwo\n\x1b[A\x1b[2K\x1b[A\x1b[2Knew\n", "new\ntwo"),
         (b"error\n\x1b[2J\x1b[3J\x1b[Hagain\x1b[5;1Hthere", "error\nagain\nthere"),
         (b"error\n\x1bc\x1b[Aagain\n", "error\nagain\n"),
     ]);
@@ -131,7 +131,7 @@ fn a_cursor_reaches_no_further_than_one_screen_or_the_text_at_hand() {
     // A terminal may have stopped the cursor at its edge, so the way back leads nobody knows where.
     check(&[(b"error\x1b[A\r\nnext", "error\nnext")]);
     check(&[(b"error\n\x1b[2Aa 1\nb 1\n\x1b[2Aa 2\nb 2\n", "error\na 2\nb 2\n")]);
-    assert_eq!(on_screen(3, 80, "a\nb\nc\n\x1b[2AB\n"), "a\nB\nc\n");
+    assert_eq!(on_screen(3, 80, "a\nb\nc\n\x1b[2AB\n"), "a\nB\nc");
     assert_eq!(on_screen(3, 80, "a\nb\nc\n\x1b[2A\x1b[AA\n"), "a\nb\nc\nA\n");
 
     let mut renderer = Renderer::default();
@@ -152,7 +152,10 @@ fn a_row_is_not_taken_while_it_is_being_drawn() {
 
 #[test]
 fn rows_that_only_made_room_are_not_shown() {
-    check(&[(b"> \n\n\n\x1b[3A\x1b[2Cx\n", "> x\n")]);
+    check(&[
+        (b"> \n\n \n\x1b[3A\x1b[2Cx\n", "> x\n"),
+        (b"old\n\n\n\n\x1b[1;1H\x1b[0Jready\n", "old\nready\n"),
+    ]);
 }
 
 #[test]
