@@ -73,7 +73,12 @@ impl Life<'_> {
         };
         let ending = match ending {
             Some(ending) => ending.map(|()| Outcome::completed()),
-            None => self.record(conversation.interrupt().await).map(|_| Outcome::killed()),
+            None => {
+                let answer = conversation.interrupt().await;
+                let outcome =
+                    if answer.is_final { Outcome::completed() } else { Outcome::killed() };
+                self.record(answer).map(|_| outcome)
+            }
         };
         ending.unwrap_or_else(Outcome::failed)
     }

@@ -151,9 +151,9 @@ async fn run(
     job.set_facts(outcome.facts);
     match (outcome.ending, outcome.detail.unwrap_or_default()) {
         (Ending::Failed, cause) => answer.failed(cause),
-        _ if kill.is_cancelled() => answer,
+        (Ending::Killed, _) if kill.is_cancelled() => answer,
         _ if is_cut_off => answer.failed("its answer was cut off at the limit of 8 MiB"),
-        _ if is_success => answer,
+        _ if is_success => Answer { is_final: true, ..answer },
         (_, exit) => answer.failed(exit),
     }
 }

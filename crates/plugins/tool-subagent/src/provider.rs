@@ -96,6 +96,8 @@ pub struct Answer {
     pub failure: Option<String>,
     /// See [`with_log`](Self::with_log).
     pub log: String,
+    /// The agent had done all its work. After a kill, this makes the job `completed`.
+    pub is_final: bool,
 }
 
 impl Answer {

@@ -180,7 +180,7 @@ impl Agent for Inbox {
     }
 
     fn wakes_spent(&self) -> u32 {
-        self.state.lock().activity.wakes_spent()
+        self.state.lock().wakes_taken()
     }
 
     fn resume(&self, wakes_spent: u32) {

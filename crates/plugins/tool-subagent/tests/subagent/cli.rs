@@ -119,6 +119,27 @@ async fn a_kill_ends_the_tree_and_keeps_what_was_said() {
 }
 
 #[tokio::test]
+async fn an_agent_that_finished_before_its_kill_has_completed() {
+    let pid = tempfile::NamedTempFile::new().unwrap();
+    let path = pid.path().to_owned();
+    let wait = format!("for _ in $(seq 3000); do [ -e {path:?} ] || break; sleep 0.01; done");
+    let agent = bash(&format!("echo $$ >{path:?}; {wait}; echo done"));
+    let (parent, _owner) = Actor::parent(agent, Default::default()).await;
+    parent.delegate().await;
+    while path.metadata().unwrap().len() == 0 {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    let process = std::fs::read_to_string(&path).unwrap();
+    drop(pid);
+    // The runtime is held up, so that it learns of the exit only after the kill.
+    while jobs_test_support::is_alive(process.trim()) {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    parent.kill("subagent-1").await;
+    assert_eq!(parent.result().await, "done\n[status: completed]");
+}
+
+#[tokio::test]
 async fn the_agent_has_its_own_pass_list() {
     let mut process = jobs_process::Config::default();
     process.withhold_env = vec!["CARGO_PKG_*".into()];
