@@ -24,7 +24,6 @@ pub(crate) struct Host {
     pub(crate) session: SessionId,
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) control: Option<Control>,
-    is_named: bool,
     jobs: Arc<LocalRegistry>,
 }
 
@@ -78,13 +77,11 @@ impl Host {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, session, operator, control, is_named: name.is_some(), jobs })
+        Ok(Self { tools, session, operator, control, jobs })
     }
 
     /// Returns once no job is left, except those that a named session keeps.
     pub(crate) async fn shut_down(&self) {
-        // To an observer, a job that we let go of would seem to end.
-        self.control.iter().filter(|_| self.is_named).for_each(Control::close);
         self.jobs.detach().await;
     }
 }

@@ -110,17 +110,11 @@ impl Control {
     pub async fn linger(&self) {
         tokio::time::timeout(MAX_LINGER, self.server.places.emptied()).await.ok();
     }
-
-    /// Hangs up on every client and takes no more, as dropping it does. Call it before you detach
-    /// from a store, or those who wait for a job that goes on would be told that it has ended.
-    pub fn close(&self) {
-        self.server.closed.cancel();
-    }
 }
 
 impl Drop for Control {
     fn drop(&mut self) {
-        self.close();
+        self.server.closed.cancel();
     }
 }
 
