@@ -33,6 +33,7 @@ impl Host {
         name: Option<String>,
         temporal: Option<String>,
     ) -> Result<Self> {
+        name.as_ref().map_or(Ok(()), |_| Session::check())?;
         let state_dir = jobs_control::state_dir()?;
         settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
         let remote = temporal.as_ref().map(|at| Remote::new(at, &mut settings)).transpose()?;
@@ -57,7 +58,7 @@ impl Host {
         if let Some(agent) = Cli::configured(&launcher, &settings.subagent) {
             tools.add(Subagent::new(agent, &settings.subagent)?);
         }
-        let terminals = tool_terminal::add_tools(&mut tools, launcher.clone())?;
+        let terminals = attach::add_tools(&mut tools, launcher.clone())?;
 
         let info = name.clone().map_or_else(HostInfo::unnamed, HostInfo::new);
         let session = info.session.clone();

@@ -1,5 +1,9 @@
 //! Background jobs for MCP agents, and a command line to run and watch them.
 
+#[cfg(all(windows, feature = "temporal"))]
+compile_error!("the `temporal` feature needs Linux or macOS");
+
+#[cfg_attr(windows, path = "attach/absent.rs")]
 mod attach;
 mod cli;
 mod hook;

@@ -1,9 +1,8 @@
 //! Named sessions, whose jobs outlive their host. Each has a store in the state directory.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
 use std::mem::replace;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -32,6 +31,12 @@ pub(crate) struct Session {
 }
 
 impl Session {
+    /// Fails on a system where no job can outlive its host.
+    pub(crate) fn check() -> Result<()> {
+        ensure!(cfg!(unix), "sessions are not offered on Windows, where jobs end with their host");
+        Ok(())
+    }
+
     /// The directory is named by a hash, so that any text can be a name.
     pub(crate) fn named(state_dir: &Path, name: &str) -> Self {
         let hash =
@@ -96,7 +101,8 @@ impl Session {
             return Ok(());
         }
         fs::write(&draft, contents)?;
-        fs::set_permissions(&draft, Permissions::from_mode(0o600))?;
+        #[cfg(unix)]
+        fs::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
         fs::rename(draft, path)
     }
 
@@ -115,6 +121,7 @@ impl Session {
 
 /// `jobhost end`
 pub(crate) async fn end(name: &str, mut settings: Settings) -> Result<ExitCode> {
+    Session::check()?;
     let session = Session::named(&jobs_control::state_dir()?, name);
     ensure!(
         session.dir.exists(),

@@ -26,7 +26,7 @@ pub(crate) struct Settings {
 impl Settings {
     /// Like the state directory, this goes by the home directory alone.
     pub(crate) fn default_file() -> Option<PathBuf> {
-        Some(std::env::home_dir()?.join(".config/jobhost/config.toml"))
+        Some(std::env::home_dir()?.join(".config").join("jobhost").join("config.toml"))
     }
 
     /// Reads the `chosen` file, or else the default one if that is there.

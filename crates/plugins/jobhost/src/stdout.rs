@@ -1,12 +1,9 @@
 //! Standard output, whose reader may leave at any time.
 
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use tokio::io::Interest;
-use tokio::net::unix::pipe;
 
 pub(crate) fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
@@ -20,13 +17,25 @@ pub(crate) fn width() -> Option<usize> {
 }
 
 /// Resolves when the reader of a pipe has left, even if nothing is being written.
+#[cfg(target_os = "linux")]
 pub(crate) async fn closed() {
+    use std::os::fd::AsFd;
+
+    use tokio::io::Interest;
+    use tokio::net::unix::pipe;
+
     // Unchecked, because the check would make the descriptor non-blocking for everyone.
     match io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd_unchecked)
     {
         Ok(pipe) => drop(pipe.ready(Interest::ERROR).await),
         Err(_is_a_file) => std::future::pending().await,
     }
+}
+
+/// Other systems tell at the next write.
+#[cfg(not(target_os = "linux"))]
+pub(crate) async fn closed() {
+    std::future::pending().await
 }
 
 pub(crate) fn is_closed(error: &anyhow::Error) -> bool {

@@ -59,7 +59,8 @@ impl WakeCommand {
 
     async fn run(&self, message: &str, conversation: Option<&str>) -> Result<()> {
         ensure!(self.program.is_absolute(), "{:?} was not found at the host's start", self.program);
-        let program = Program::new([&self.program]).workdir("/");
+        let root = self.program.ancestors().last().unwrap_or(&self.program);
+        let program = Program::new([&self.program]).workdir(root);
         let mut command = self.launcher.prepare_unreviewed(program)?;
         for arg in &self.args {
             let arg = match arg.as_str() {

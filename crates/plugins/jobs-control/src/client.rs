@@ -32,14 +32,14 @@ pub struct RemoteHost {
 }
 
 impl RemoteHost {
-    /// Where it listens. The file goes when the host ends.
+    /// Its socket, or on Windows the file that names its pipe. The file goes when the host ends.
     pub fn socket(&self) -> &Path {
         &self.socket
     }
 
-    /// The host's process. The kernel answers this, so it works for a suspended host too.
+    /// The host's process. The host is not asked, so this works for a suspended host too.
     pub async fn pid(&self) -> Option<u32> {
-        sockets::connect(&self.socket).await.ok()?.peer_cred().ok()?.pid()?.try_into().ok()
+        sockets::pid(&self.socket).await
     }
 
     /// Who it is.

@@ -8,9 +8,9 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A *host* is a process that holds a [`Control`]. It listens on a Unix socket in the user's
-//! [`state_dir`], where [`hosts`] finds it. Only the same user is admitted, and no client can hold
-//! up the host or make it use more than a bounded amount of memory.
+//! A *host* is a process that holds a [`Control`]. It listens on a Unix socket, or on Windows a
+//! named pipe, which [`hosts`] finds in the user's [`state_dir`]. Only the same user is admitted,
+//! and no client can hold up the host or make it use more than a bounded amount of memory.
 //!
 //! A host can also answer questions of its own: see [`Control::answer`].
 

@@ -6,8 +6,8 @@ use jobs::{Chunk, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
 
+use crate::sockets::{self, Stream};
 use crate::wire::{MAX_CHUNK_BYTES, Refusal};
 
 /// A conversation between a host and a client, in messages of any serde type.
@@ -16,14 +16,14 @@ use crate::wire::{MAX_CHUNK_BYTES, Refusal};
 /// of JSON.
 #[derive(Debug)]
 pub struct Link {
-    stream: BufReader<UnixStream>,
+    stream: BufReader<Stream>,
     /// What has come of the next line. It is kept here so that a read can be dropped.
     line: Vec<u8>,
     max_line_bytes: usize,
 }
 
 impl Link {
-    pub(crate) fn new(stream: UnixStream, max_line_bytes: usize) -> Self {
+    pub(crate) fn new(stream: Stream, max_line_bytes: usize) -> Self {
         Self { stream: BufReader::new(stream), line: Vec::new(), max_line_bytes }
     }
 
@@ -88,6 +88,12 @@ impl Link {
             _left = self.stream.read_u8() => Err(explain(ErrorKind::UnexpectedEof)),
             done = work => Ok(done),
         }
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        sockets::hang_up(self.stream.get_ref());
     }
 }
 

@@ -8,12 +8,11 @@ use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
 use jobs::{CancellationToken, Error, JobId, JobOperator, JobView, Result};
 use parking_lot::Mutex;
-use tokio::net::UnixListener;
 
 use crate::info::HostInfo;
 use crate::link::{Link, encode, encode_chunk, explain};
 use crate::places::{Place, Places};
-use crate::sockets;
+use crate::sockets::{self, Listener};
 use crate::wire::{MAX_CHUNK_BYTES, MAX_REQUEST_BYTES, Request, unreadable};
 
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
@@ -43,15 +42,14 @@ impl Server {
         });
     }
 
-    pub(crate) async fn accept(self: Arc<Self>, listener: UnixListener) {
+    pub(crate) async fn accept(self: Arc<Self>, listener: Listener) {
         loop {
-            match listener.accept().await {
-                Ok((stream, _)) if sockets::is_from_this_user(&stream) => {
+            match sockets::accept(&listener).await {
+                Ok(stream) => {
                     let (link, place) =
                         (Link::new(stream, MAX_REQUEST_BYTES), self.places.enter_lobby().await);
                     self.spawn(Arc::clone(&self).serve(link, place));
                 }
-                Ok(_) => tracing::info!("refused another user's connection to the control socket"),
                 Err(_out_of_descriptors) => tokio::time::sleep(ACCEPT_RETRY).await,
             }
         }

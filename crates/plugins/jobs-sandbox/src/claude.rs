@@ -10,7 +10,11 @@ use crate::refusal::Refusal;
 use crate::workspace::Workspace;
 
 pub(crate) const NAME: &str = "claude-code";
-const MANAGED: &str = "/etc/claude-code";
+const MANAGED: &str = cfg_select! {
+    target_os = "macos" => "/Library/Application Support/ClaudeCode",
+    windows => r"C:\Program Files\ClaudeCode",
+    _ => "/etc/claude-code",
+};
 
 pub(crate) struct Settings(Vec<(PathBuf, Value)>);
 
@@ -89,7 +93,7 @@ fn is_outside(pattern: &str, workspace: &Workspace) -> bool {
     stem.is_absolute() && workspace.must_exclude(&Route::to(&stem).end).is_ok()
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use serde_json::json;
 

@@ -12,17 +12,17 @@
 //! config.sandbox_network = Some(false);
 //! let sandbox = Sandbox::new(config, project.path()).protect("/etc/my-agent.toml");
 //!
+//! # if cfg!(target_os = "linux") {
 //! let policy = sandbox.policy(Client::default())?.expect("the workspace is always confined");
 //! assert!(policy.to_string().ends_with("no network"));
+//! # }
 //! let launcher = Launcher::new(Default::default()).with_hook(sandbox);
 //! # Ok::<(), jobs::BoxError>(())
 //! ```
 //!
 //! It fails closed: what cannot be confined as asked is refused. It never reads a command's text.
 //! The kernel enforces the workspace, through Landlock and seccomp, and Codex's own launcher
-//! enforces Codex's policy.
-
-#![cfg(unix)]
+//! enforces Codex's policy. The workspace needs Linux, and the launcher Linux or macOS.
 
 mod claude;
 mod client;

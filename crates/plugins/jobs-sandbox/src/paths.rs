@@ -59,7 +59,7 @@ pub(crate) fn list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
     Vec::from_iter(paths.into_iter().map(|path| path.display().to_string())).join(", ")
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::os::unix::fs::symlink;
 

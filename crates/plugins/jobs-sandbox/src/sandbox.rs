@@ -59,7 +59,12 @@ impl Sandbox {
         }
         let claude = self.claude_sandbox(client)?;
         let has_network = sandbox_network.unwrap_or(claude.is_none());
-        let workspace = (*mode == Mode::Workspace || claude.is_some())
+        let needs_workspace = *mode == Mode::Workspace || claude.is_some();
+        // On Linux, Codex's launcher can enforce it where the kernel cannot.
+        if needs_workspace && cfg!(not(target_os = "linux")) {
+            kernel::check()?;
+        }
+        let workspace = needs_workspace
             .then(|| Workspace::new(&self.directory, sandbox_write, has_network))
             .transpose()?;
         if let (Mode::Client, Some(claude), Some(workspace)) = (mode, &claude, &workspace) {

@@ -1,18 +1,16 @@
 //! How many delegations lie between an agent and the one that a person started.
 
+use std::env;
 use std::sync::LazyLock;
-use std::{env, fs, iter};
 
 use jobs::{AgentId, JobId, Scope};
+use jobs_process::OtherProcess;
 
 /// A subagent of this depth cannot delegate any further.
 pub const MAX_DEPTH: usize = 3;
 
 /// The environment variable that carries a subagent's depth into another process.
 pub const DEPTH_VARIABLE: &str = "JOBS_SUBAGENT_DEPTH";
-
-/// Pids can be reused during the walk up the ancestors, which could lead it in a circle.
-const MAX_ANCESTORS: usize = 256;
 
 /// An agent's scope chain holds this once for each delegation. So the depth goes with the agent,
 /// whichever toolbox it calls.
@@ -37,18 +35,6 @@ pub(crate) fn child_of(parent: &AgentId, job: JobId) -> AgentId {
 
 /// MCP clients strip their servers' environment, but still have the variable in their own.
 fn of_nearest_ancestor() -> Option<usize> {
-    let ancestors = iter::successors(parent_of("self"), |pid| parent_of(pid));
-    ancestors.take(MAX_ANCESTORS).find_map(|pid| {
-        let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
-        environment.split(|&byte| byte == 0).find_map(|entry| {
-            let (name, depth) = str::from_utf8(entry).ok()?.split_once('=')?;
-            (name == DEPTH_VARIABLE).then(|| depth.parse().ok())?
-        })
-    })
-}
-
-fn parent_of(pid: &str) -> Option<String> {
-    let status = fs::read(format!("/proc/{pid}/status")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    Some(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().to_owned())
+    let depth = |ancestor: OtherProcess| ancestor.variable(DEPTH_VARIABLE)?.to_str()?.parse().ok();
+    OtherProcess::current().ancestors().find_map(depth)
 }

@@ -23,14 +23,12 @@
 //! ```
 
 mod child;
-#[cfg(unix)]
 mod cli;
 mod config;
 mod depth;
 mod provider;
 mod tool;
 
-#[cfg(unix)]
 pub use cli::Cli;
 pub use config::Config;
 pub use depth::{DEPTH_VARIABLE, MAX_DEPTH};

@@ -41,7 +41,7 @@ impl Sign {
         }
         let chosen = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let folder = chosen.or_else(|| Some(env::home_dir()?.join(".claude")))?;
-        Some(Self::Status(folder.join(format!("sessions/{}.json", lineage::our_client()?))))
+        Some(Self::Status(folder.join(format!("sessions/{}.json", lineage::our_client()?.0))))
     }
 
     /// Whether the turn ended with no other hook there to say so.

@@ -7,7 +7,8 @@ use jobs::{JobView, Vitals};
 use jobs_control::HostInfo;
 use jobs_process::Directory;
 use tool_jobs::text;
-use tool_terminal::WaitingForInput;
+
+pub(super) use crate::attach::waits_for_input;
 
 const MAX_TEXT_BYTES: usize = 400;
 const MAX_CLIENT_BYTES: usize = 40;
@@ -106,8 +107,4 @@ pub(super) fn vitals(job: &JobView, vitals: &Vitals) -> String {
 
 pub(super) fn is_terminal(job: &JobView) -> bool {
     job.kind.as_str() == "terminal"
-}
-
-pub(super) fn waits_for_input(job: &JobView) -> bool {
-    !job.status.is_finished() && job.facts.get() == Some(WaitingForInput(true))
 }

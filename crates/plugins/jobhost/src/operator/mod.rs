@@ -12,12 +12,12 @@ mod wait;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 
 pub(crate) use self::describe::heading;
 use self::sources::Sources;
-use crate::{logging, signals, stdout};
+use crate::{attach, logging, signals, stdout};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -75,8 +75,7 @@ pub(crate) async fn run(command: Command) -> Result<ExitCode> {
         Command::Kill { reason, jobs } => kill(&jobs, reason.as_deref()).await,
         Command::Wait(job) => Ok(wait::wait(&job.name).await),
         Command::Attach(job) => {
-            let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
-            ensure!(has_terminal, "attach needs a terminal; `jobhost tail -f` does not");
+            attach::check()?;
             let entry = find(job).await?;
             on_terminal(async { entry.attach().await.map(logging::remark) }).await
         }

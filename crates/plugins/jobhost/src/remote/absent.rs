@@ -11,8 +11,10 @@ use tool_shell::Shell;
 
 use crate::settings::Settings;
 
-const ABSENT: &str =
-    "this jobhost was built without Temporal; install it with `--features temporal`";
+const ABSENT: &str = match cfg!(windows) {
+    true => "Temporal is not offered on Windows",
+    false => "this jobhost was built without Temporal; install it with `--features temporal`",
+};
 
 pub(crate) enum Remote {}
 

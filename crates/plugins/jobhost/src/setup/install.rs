@@ -18,8 +18,11 @@ pub(crate) fn setup(client: Client, remove: bool, config: Option<&Path>) -> Resu
 
     // Every edit is made in memory first, so that one which cannot be made changes no file.
     let mut hooks_file = Document::open(client.hooks_file()?)?;
-    let hooks = if remove { &[] } else { hooks::needed_by(client) };
-    let mut hook_changes = hooks::reconcile(&mut hooks_file, hooks, program)?;
+    let (hooks, hooks_program) = match remove {
+        true => (&[][..], String::new()),
+        false => (hooks::needed_by(client), program::for_hooks(program, client)?),
+    };
+    let mut hook_changes = hooks::reconcile(&mut hooks_file, hooks, &hooks_program)?;
 
     let servers_path = client.servers_file()?;
     let mut own_file =
@@ -73,8 +76,10 @@ fn describe(old: Option<&Server>, new: Option<&Server>) -> Option<String> {
 
 fn delete_unused_copy() -> Result<()> {
     let copy = program::copy_path()?;
+    // JSON doubles the backslashes of a Windows path, and hooks have forward ones.
+    let unslashed = |text: &str| text.replace(['/', '\\'], "");
     let may_name_it = |file: &Path| match fs::read_to_string(file) {
-        Ok(text) => text.contains(&*copy.to_string_lossy()),
+        Ok(text) => unslashed(&text).contains(&unslashed(&copy.to_string_lossy())),
         Err(_) => file.exists(),
     };
     for client in Client::ALL {

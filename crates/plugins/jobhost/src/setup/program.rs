@@ -3,34 +3,57 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use dunce::canonicalize;
 
-use super::client::home;
+use super::client::{Client, home};
 
-const NAME: &str = "jobhost";
+const NAME: &str = if cfg!(windows) { "jobhost.exe" } else { "jobhost" };
 /// Directories that npx, pnpm, uvx, pipx and their like fill and empty as they please.
 const CACHES: &[&str] = &["_npx", "dlx", ".cache", "Caches"];
 
 pub(super) fn is_jobhost(program: &str) -> bool {
-    Path::new(program).file_name().is_some_and(|name| name == NAME)
+    Path::new(program).file_name().is_some_and(|name| name == NAME || name == "jobhost")
 }
 
 /// Where this program is, or must be copied to because it runs from a cache.
 pub(super) fn lasting_path() -> Result<PathBuf> {
-    let running = std::env::current_exe()?.canonicalize()?;
+    let running = canonicalize(std::env::current_exe()?)?;
     if is_in_a_cache(&running) || !running.ends_with(NAME) {
         return copy_path();
     }
     // A link on the PATH is what a package manager keeps up to date.
     let mut on_path = which::which_all(NAME).into_iter().flatten();
-    let is_us = |path: &Path| path.canonicalize().is_ok_and(|target| target == running);
+    let is_us = |path: &Path| canonicalize(path).is_ok_and(|target| target == running);
     Ok(on_path
         .find(|path| path.is_absolute() && is_us(path) && !is_in_a_cache(path))
         .unwrap_or(running))
 }
 
+/// How a hook's command line names the program at `path`.
+///
+/// On Windows that line may go to bash, PowerShell or cmd. All three take forward slashes, but they
+/// agree on no way to quote. Claude Code prefers bash.
+pub(super) fn for_hooks(path: &str, client: Client) -> Result<String> {
+    if cfg!(unix) {
+        return Ok(path.into());
+    }
+    let slashed = path.replace('\\', "/");
+    if shlex::try_quote(&slashed)? == slashed {
+        return Ok(slashed);
+    }
+    if which::which(NAME).is_ok_and(|found| found == Path::new(path)) {
+        return Ok(NAME.into());
+    }
+    ensure!(
+        client == Client::Claude,
+        "a hook cannot name {path}, which needs quotes; install jobhost on the PATH, and run that"
+    );
+    Ok(slashed)
+}
+
 pub(super) fn copy_path() -> Result<PathBuf> {
-    Ok(home()?.join(".local/share/jobhost").join(NAME))
+    Ok(home()?.join(".local").join("share").join("jobhost").join(NAME))
 }
 
 /// Makes `path` hold this program, and says whether that took a copy. A host that runs from an
@@ -46,6 +69,10 @@ pub(super) fn put_at(path: &Path) -> Result<bool> {
         fs::create_dir_all(dir)?;
         let draft = tempfile::NamedTempFile::new_in(dir)?.into_temp_path();
         fs::copy(running, &draft)?;
+        if cfg!(windows) {
+            // A program that is running cannot be replaced there, but it can be moved.
+            fs::rename(path, path.with_extension("old")).ok();
+        }
         draft.persist(path)?;
         Ok(true)
     };
@@ -59,7 +86,7 @@ fn is_in_a_cache(path: &Path) -> bool {
     let is_cache = |dir: &Path| CACHES.iter().any(|name| dir.ends_with(name)) || is_tagged(dir);
     let temporary = std::env::temp_dir();
     path.ancestors().any(is_cache)
-        || path.starts_with(temporary.canonicalize().unwrap_or(temporary))
+        || path.starts_with(canonicalize(&temporary).unwrap_or(temporary))
 }
 
 #[cfg(test)]

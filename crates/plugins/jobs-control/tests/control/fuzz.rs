@@ -1,12 +1,8 @@
 //! Mangled messages in both directions.
 
-use std::time::Duration;
-
-use futures_util::TryStreamExt;
 use jobs::{JobOperator, Outcome, Watch};
 use serde::de::IgnoredAny;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixListener;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::{Rig, soon};
 
@@ -22,6 +18,7 @@ const REQUESTS: &[&str] = &[
     r#"{"request":"kill","id":@,"reason":@}"#,
     r#"{"request":"topic","name":"echo","body":[#,{"a":@}]}"#,
 ];
+#[cfg(unix)]
 const ANSWERS: &[&str] = &[
     r#"{"Ok":[{"gap":#,"offset":#,"bytes":[],"later_gaps":#},#]}"#,
     r#"{"Ok":{"id":@,"kind":"bash","label":@,"status":"running","started_at_ms":#,"output":{"cursor":#,"end":#}}}"#,
@@ -99,8 +96,15 @@ fn every_request_gets_an_answer() {
     });
 }
 
+#[cfg(unix)]
 #[test]
 fn no_answer_brings_a_client_down() {
+    use std::time::Duration;
+
+    use futures_util::TryStreamExt;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::UnixListener;
+
     let (runtime, dir) = (runtime(), tempfile::tempdir().unwrap());
     let (listener, host) = runtime.block_on(async {
         let listener = UnixListener::bind(dir.path().join("jobhost-0.sock")).unwrap();

@@ -6,6 +6,7 @@ mod crowds;
 mod fuzz;
 mod operator;
 
+use std::path::Path;
 use std::time::Duration;
 
 use jobs::testing::{ManualJob, attach_silent_controller};
@@ -13,8 +14,7 @@ use jobs::{JobKind, JobSpec};
 use jobs_control::{Control, HostInfo, RemoteHost};
 use jobs_local::LocalRegistry;
 use tempfile::TempDir;
-use tokio::io::AsyncWriteExt;
-use tokio::net::UnixStream;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 struct Rig {
     registry: LocalRegistry,
@@ -38,11 +38,30 @@ impl Rig {
     }
 
     /// A connection on which `bytes` have been sent, as far as the host would take them.
-    async fn send(&self, bytes: impl AsRef<[u8]>) -> UnixStream {
-        let mut stream = UnixStream::connect(self.host.socket()).await.unwrap();
+    async fn send(&self, bytes: impl AsRef<[u8]>) -> impl AsyncRead + Unpin {
+        let mut stream = connect(self.host.socket()).await;
         stream.write_all(bytes.as_ref()).await.ok();
         stream
     }
+}
+
+#[cfg(unix)]
+async fn connect(socket: &Path) -> impl AsyncRead + AsyncWrite + Unpin {
+    tokio::net::UnixStream::connect(socket).await.unwrap()
+}
+
+#[cfg(windows)]
+async fn connect(socket: &Path) -> impl AsyncRead + AsyncWrite + Unpin {
+    let pipe = format!(r"\\.\pipe\{}", socket.file_stem().unwrap().display());
+    soon(async {
+        loop {
+            match tokio::net::windows::named_pipe::ClientOptions::new().open(&pipe) {
+                Ok(stream) => return stream,
+                Err(_busy) => tokio::time::sleep(Duration::from_millis(1)).await,
+            }
+        }
+    })
+    .await
 }
 
 /// Fails a test that would otherwise hang.

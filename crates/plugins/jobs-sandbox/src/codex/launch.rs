@@ -29,6 +29,9 @@ impl Launch {
         let state = meta.get("codex/sandbox-state").or(meta.get("codex/sandbox-state-meta"));
         let Some(state) = state else { return Ok(None) };
         let Some(profile) = Profile::of(state)? else { return Ok(None) };
+        if cfg!(windows) {
+            return Err(Refusal::Unenforceable("following Codex's needs Linux or macOS".into()));
+        }
         let named = meta.get("codex/sandbox-launcher").map(|it| &it["codexExecutable"]);
         let launcher = PathBuf::from(named.and_then(Value::as_str).ok_or_else(|| {
             Refusal::Unenforceable("this version of Codex names no launcher for it".into())

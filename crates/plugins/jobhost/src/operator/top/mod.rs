@@ -10,7 +10,6 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use crossterm::event::Event;
 use futures_util::future::Fuse;
 use futures_util::future::FusedFuture;
 use futures_util::stream::{self, FuturesUnordered};
@@ -56,7 +55,7 @@ async fn browse(
             measuring.set(measured(panel.in_view().to_vec()).fuse());
         }
         tokio::select! {
-            event = screen.event() => if let Event::Key(key) = event? {
+            event = screen.event() => if let Some(key) = event?.as_key_press_event() {
                 match panel.press(key) {
                     Some(Action::Quit) => return Ok(None),
                     Some(Action::Attach(entry)) => return Ok(Some(entry)),
