@@ -78,11 +78,14 @@ impl Profile {
         let directory = state["sandboxCwd"].as_str().and_then(|url| url.strip_prefix("file://"));
         let directory = directory.and_then(|path| percent_decode_str(path).decode_utf8().ok());
         let (files, has_network) = (&given["file_system"], given["network"] == "enabled");
+        // Without the variable, that entry stands for no place, and not for `/tmp`.
+        let has_tmpdir = std::env::var_os("TMPDIR").is_some_and(|dir| Path::new(&dir).has_root());
         let entries = match (files["type"].as_str(), files["entries"].as_array()) {
             (Some("unrestricted"), _) if has_network => return Ok(None),
             (Some("unrestricted"), _) => vec![Entry::new("/".as_ref(), WRITE)],
             (Some("restricted"), Some(entries)) => entries
                 .iter()
+                .filter(|entry| has_tmpdir || entry["path"]["value"]["kind"] != "tmpdir")
                 .map(|entry| Entry::parse(entry, directory.as_deref().map(Path::new)))
                 .collect::<Result<_, _>>()?,
             _ => return Err(not_understood(files)),
