@@ -28,10 +28,10 @@ pub(crate) fn pulse(max_silence: Duration) -> Duration {
     MAX_PULSE.min(max_silence / 4)
 }
 
-/// An activity that has not ended.
+/// An activity that has not ended. The times are the server's.
 pub(crate) struct Life {
-    pub(crate) is_taken: bool,
-    /// When it was last heard of, by the server's clock.
+    pub(crate) taken: Option<SystemTime>,
+    /// Its last heartbeat, or else its creation. Being taken is no sign, as any host takes tethers.
     pub(crate) last_sign: Option<SystemTime>,
 }
 
@@ -39,9 +39,9 @@ impl Cluster {
     /// `None` if the activity is over.
     pub(crate) async fn life(&self, id: &str) -> Result<Option<Life>, BoxError> {
         let info = self.describe(id, Default::default()).await?.info.unwrap_or_default();
-        let last_sign = info.last_heartbeat_time.or(info.last_started_time).or(info.schedule_time);
+        let last_sign = info.last_heartbeat_time.or(info.schedule_time);
         Ok((info.run_state() != PendingActivityState::Unspecified).then(|| Life {
-            is_taken: info.run_state() != PendingActivityState::Scheduled,
+            taken: info.last_started_time.and_then(|time| time.try_into().ok()),
             last_sign: last_sign.and_then(|time| time.try_into().ok()),
         }))
     }

@@ -101,7 +101,7 @@ impl Tether {
     /// waits to hear of it: the host may be gone, or only the server may have been.
     pub(crate) async fn is_held(&self, max_silence: Option<Duration>) -> Result<bool, BoxError> {
         // Both times are the server's, so no machine's clock matters.
-        let taken = self.cluster.life(&self.command_id).await?.and_then(|life| life.last_sign);
+        let taken = self.cluster.life(&self.command_id).await?.and_then(|life| life.taken);
         let since = taken.zip(max_silence).and_then(|(taken, limit)| taken.checked_sub(limit));
         while let Some(life) = self.cluster.life(&self.id).await? {
             if life.last_sign >= since {

@@ -244,7 +244,7 @@ impl Remote {
     async fn give_up_on_silence(&self) {
         let Self { cluster, ticket, .. } = self.clone();
         let Some(limit) = ticket.max_worker_silence else { return pending().await };
-        cluster.silence(&ticket.id, limit, |life| life.is_taken).await;
+        cluster.silence(&ticket.id, limit, |life| life.taken.is_some()).await;
         tokio::spawn(async move { cluster.terminate(RunCommand::default, &ticket.id).await });
     }
 
