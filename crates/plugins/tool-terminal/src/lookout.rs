@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
 
 use crate::patience::{Observer, QUIET, Rest};
-use crate::screen::Screen;
 use crate::terminal::Terminal;
 
 const TOPIC: &str = "prompt";
@@ -15,8 +14,6 @@ const TOPIC: &str = "prompt";
 const PACE: Duration = Duration::from_millis(250);
 /// A program can begin or cease to wait without printing, so looks thin out but never stop.
 const MAX_PAUSE: Duration = Duration::from_secs(600);
-/// How much of the screen's end tells one prompt from the next.
-const ENDING_CHARS: usize = 200;
 
 /// Whether a terminal's program is waiting for input: a [`Fact`] of each live `terminal` job.
 ///
@@ -75,11 +72,12 @@ impl Terminal {
         if attention.visitors > 0 {
             return;
         }
-        let ending = ending_of(screen);
+        let ending = screen.ending();
         // While the same wait lasts, a redrawn screen or a background job's line asks for nothing.
-        let is_news = attention.known_wait.as_ref().is_none_or(|known| {
-            *known != ending && screen.could_be_prompt()
-        });
+        let is_news = attention
+            .known_wait
+            .as_ref()
+            .is_none_or(|known| *known != ending && screen.could_be_prompt());
         attention.known_wait = Some(ending);
         if is_news && screen.text_end() > attention.seen_to {
             let why = match screen.is_full_screen() {
@@ -92,7 +90,7 @@ impl Terminal {
 
     /// Notes how the model is being told that the program came to rest, if it did.
     pub(crate) fn note_told(&self, rest: Option<Rest>) {
-        let known = (rest == Some(Rest::Waiting)).then(|| ending_of(&self.display.lock().screen));
+        let known = (rest == Some(Rest::Waiting)).then(|| self.display.lock().screen.ending());
         self.attention.lock().known_wait = known;
     }
 
@@ -108,9 +106,4 @@ impl Terminal {
     pub(crate) fn withdraw_alert(&self) {
         self.job.withdraw_alert(TOPIC);
     }
-}
-
-/// Without blanks, so that it is the same at another size.
-fn ending_of(screen: &Screen) -> String {
-    screen.text().chars().rev().filter(|c| !c.is_whitespace()).take(ENDING_CHARS).collect()
 }

@@ -207,6 +207,16 @@ impl Screen {
         cursor.visible && cursor.col > 0 && !self.is_full_screen()
     }
 
+    /// The last few characters up to the cursor, which tell one prompt from the next. They leave
+    /// out blanks, so as to be the same at another size.
+    pub(crate) fn ending(&self) -> String {
+        const CHARS: usize = 40;
+        let (screen, cursor) = (self.grid.screen(), self.grid.cursor());
+        let rows = (0..=cursor.row).rev().filter_map(|row| screen.row(row));
+        let cells = rows.flat_map(|row| row.cells().iter().rev());
+        cells.map(avt::Cell::char).filter(|&shown| shown != ' ').take(CHARS).collect()
+    }
+
     /// The rows down to the last that shows anything.
     pub(crate) fn text(&self) -> String {
         let mut text = String::new();
