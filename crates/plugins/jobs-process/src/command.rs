@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::environment::Withheld;
+use crate::system::Usage;
 
 /// A program with all that it starts from, as a [hook](crate::CommandHook) sees it.
 /// [`Launcher::prepare`](crate::Launcher::prepare) makes one.
@@ -20,7 +20,7 @@ pub struct Command {
     /// The arguments that follow the program.
     pub args: Vec<OsString>,
     /// The whole environment. Nothing else is inherited.
-    #[serde(with = "crate::variables")]
+    #[cfg_attr(unix, serde(with = "crate::variables"))]
     pub env: BTreeMap<OsString, OsString>,
     /// An absolute path.
     pub workdir: PathBuf,
@@ -40,6 +40,23 @@ pub struct Command {
 pub(crate) struct Caps {
     pub(crate) memory_bytes: Option<u64>,
     pub(crate) processes: Option<u64>,
+}
+
+impl Caps {
+    /// Which cap `usage` is over. `exact_bytes` is asked only if the resident memory is.
+    pub(crate) fn excess(
+        self,
+        usage: &Usage,
+        exact_bytes: impl FnOnce() -> Option<u64>,
+    ) -> Option<String> {
+        let count = usage.processes.len() as u64;
+        if let Some(cap) = self.processes.filter(|&cap| count > cap) {
+            return Some(format!("it ran {count} processes, over max_job_processes ({cap})"));
+        }
+        let cap = self.memory_bytes.filter(|&cap| usage.resident_bytes > cap)?;
+        let bytes = exact_bytes().filter(|&bytes| bytes > cap)?;
+        Some(format!("it used {bytes} bytes of memory, over max_job_memory_bytes ({cap})"))
+    }
 }
 
 /// What a supervisor has no use for.
@@ -63,7 +80,8 @@ pub struct Confinement {
     pub policy: String,
     /// A Landlock ruleset.
     #[serde(skip)]
-    pub ruleset: Option<Arc<OwnedFd>>,
+    #[cfg(unix)]
+    pub ruleset: Option<Arc<std::os::fd::OwnedFd>>,
     /// A seccomp program, each instruction as `(code, jt, jf, k)`. It may be empty.
     pub filter: Vec<(u16, u8, u8, u32)>,
     /// Whether it is a wrapper that confines, by running the real command in a session and a pid
@@ -75,7 +93,13 @@ pub struct Confinement {
 impl Confinement {
     /// One that restricts nothing yet, as for a command that a wrapper confines.
     pub fn new(policy: impl Into<String>) -> Self {
-        Self { policy: policy.into(), ruleset: None, filter: Vec::new(), is_nested: false }
+        Self {
+            policy: policy.into(),
+            #[cfg(unix)]
+            ruleset: None,
+            filter: Vec::new(),
+            is_nested: false,
+        }
     }
 }
 
@@ -99,6 +123,7 @@ impl Command {
         self.args.splice(..0, args.into_iter().map(Into::into).chain([wrapped]));
     }
 
+    #[cfg(unix)]
     pub(crate) fn is_nested(&self) -> bool {
         self.confinement.as_ref().is_some_and(|confinement| confinement.is_nested)
     }

@@ -1,9 +1,9 @@
-//! From a supervisor's reports to a job's outcome.
+//! From the reports on a tree to a job's outcome.
 
 use jobs::Outcome;
 
 use crate::Exit;
-use crate::wire::Report;
+use crate::report::Report;
 
 /// What has been reported of a tree's end.
 #[derive(Debug, Default)]
@@ -59,8 +59,8 @@ impl Ending {
         };
         if self.is_out_of_memory {
             outcome = outcome.with_detail(match exit {
-                // The second is how a shell passes the first on.
-                Exit::Signal(libc::SIGKILL) | Exit::Code(137) => "the kernel ran out of memory",
+                // `SIGKILL`, and how a shell passes that on.
+                Exit::Signal(9) | Exit::Code(137) => "the kernel ran out of memory",
                 _ => "the kernel ran out of memory meanwhile, and killed a process",
             });
         }

@@ -9,8 +9,8 @@ use jobs::{
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-use crate::detached::Feed;
 use crate::monitor::Stalled;
+use crate::platform::Feed;
 use crate::tree::Terms;
 use crate::{Command, Config, Directory, Exit, Launcher, Mask, Monitor, Program, Proposal, Tree};
 

@@ -9,8 +9,8 @@ use jobs::BoxError;
 
 use crate::command::{Caps, ForHost};
 use crate::environment::{self, Inherited, Told, Withheld};
-use crate::pool::Pool;
-use crate::script::Delivery;
+use crate::platform::Pool;
+use crate::program::Delivery;
 use crate::{Command, CommandHook, Config, Place, Program, Proposal};
 
 type Places = dyn Fn(&Proposal<'_>) -> Place + Send + Sync;

@@ -27,36 +27,55 @@
 
 #![cfg(unix)]
 
-mod capture;
+mod bash;
 mod command;
 mod config;
-mod detached;
 mod ending;
 mod environment;
 mod exit;
-mod helper;
 mod hook;
 mod job;
-mod journal;
 mod launcher;
-mod limits;
-mod link;
 mod meter;
 mod monitor;
 mod other_process;
-mod pool;
+mod platform;
 mod program;
-mod pty;
-mod script;
-mod socket_path;
-mod spawn;
+mod report;
+mod streams;
 mod system;
 mod tree;
 mod trouble;
+
+#[cfg(unix)]
+mod capture;
+#[cfg(unix)]
+mod detached;
+#[cfg(unix)]
+mod helper;
+#[cfg(unix)]
+mod journal;
+#[cfg(unix)]
+mod limits;
+#[cfg(unix)]
+mod link;
+#[cfg(unix)]
+mod pool;
+#[cfg(unix)]
+mod pty;
+#[cfg(unix)]
+mod script;
+#[cfg(unix)]
+mod socket_path;
+#[cfg(unix)]
+mod spawn;
+#[cfg(unix)]
+mod supervised;
+#[cfg(unix)]
 mod variables;
+#[cfg(unix)]
 mod wire;
 
-pub use capture::Capture;
 pub use command::{Command, Confinement};
 pub use config::Config;
 pub use environment::Mask;
@@ -64,12 +83,14 @@ pub use exit::Exit;
 pub use hook::{CommandHook, Proposal};
 pub use job::{ProcessReclaimer, hand_over_leftovers, succeeded};
 pub use launcher::Launcher;
-pub use limits::outlast_limits;
 pub use monitor::{Directory, Monitor};
 pub use other_process::OtherProcess;
+pub use platform::{Capture, outlast_limits};
 pub use program::{Place, Program};
+#[cfg(unix)]
 pub use pty::{Demand, InputMode, Pty};
+#[cfg(unix)]
 pub use socket_path::SocketPath;
-pub use spawn::Pipes;
+pub use streams::Pipes;
 pub use tree::{Event, Tree};
 pub use trouble::Trouble;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jobs::Vitals;
 use parking_lot::Mutex;
 
-use crate::system::{self, Identity};
+use crate::platform::Probe;
 
 /// CPU time is counted in hundredths of a second, so a shorter span would say nothing.
 const MIN_SPAN: Duration = Duration::from_millis(100);
@@ -19,7 +19,7 @@ pub(crate) struct Meter(Arc<Mutex<Vec<(Instant, Duration)>>>);
 
 impl Meter {
     /// All but the silence. `None` if there is nothing to measure.
-    pub(crate) async fn vitals(&self, supervisor: Identity) -> Option<Vitals> {
+    pub(crate) async fn vitals(&self, probe: &Probe) -> Option<Vitals> {
         let oldest = {
             let mut readings = self.0.lock();
             readings.retain(|(at, _)| at.elapsed() <= MAX_SPAN);
@@ -27,12 +27,12 @@ impl Meter {
         };
         let (then, cpu_then) = match oldest {
             Some(reading) => reading,
-            None => self.record(system::usage_below(supervisor)?.cpu),
+            None => self.record(probe.usage()?.cpu),
         };
         if let Some(rest) = MIN_SPAN.checked_sub(then.elapsed()) {
             tokio::time::sleep(rest).await;
         }
-        let usage = system::usage_below(supervisor).filter(|usage| !usage.processes.is_empty())?;
+        let usage = probe.usage().filter(|usage| !usage.processes.is_empty())?;
         let (now, cpu) = self.record(usage.cpu);
 
         let mut vitals = Vitals::default();
@@ -40,7 +40,7 @@ impl Meter {
         vitals.cpu_percent = (cores * 100.0).round() as u32;
         vitals.memory_bytes = usage.resident_bytes;
         vitals.processes = usage.processes.len().try_into().ok()?;
-        vitals.ports = system::waits_of(&usage.processes).ports;
+        vitals.ports = probe.waits(&usage).ports;
         Some(vitals)
     }
 

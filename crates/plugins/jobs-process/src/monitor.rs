@@ -1,7 +1,7 @@
 //! Looks after a job's tree while it runs: its vitals, the stall alert, and its ending.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jobs::{Alert, CancellationToken, Fact, JobHandle, Outcome, Starter, Vitals, VitalsHook};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::meter::Meter;
-use crate::system::Roots;
+use crate::platform::Probe;
 use crate::{Event, Tree};
 
 /// Descendants that end this soon after their command are still part of it, not leftovers.
@@ -67,7 +67,7 @@ pub struct Monitor {
 #[derive(Debug)]
 struct State {
     printed_at: Instant,
-    roots: Arc<OnceLock<Roots>>,
+    probe: Probe,
     meter: Meter,
     /// The job, while its stall alert still holds.
     stalled: Option<JobHandle>,
@@ -82,8 +82,8 @@ impl Default for Monitor {
 impl Monitor {
     /// The job counts as silent from now.
     pub fn new() -> Self {
-        let (roots, meter, stalled) = Default::default();
-        let state = State { printed_at: Instant::now(), roots, meter, stalled };
+        let (probe, meter, stalled) = Default::default();
+        let state = State { printed_at: Instant::now(), probe, meter, stalled };
         Self { state: Arc::new(Mutex::new(state)), alerts_on_stall: true }
     }
 
@@ -131,14 +131,14 @@ impl Monitor {
     /// The whole tree's vitals, if the job has been silent for `min_silence`. With no recent
     /// measurement of its CPU time to go by, this takes 100 ms.
     pub async fn vitals(&self, min_silence: Duration) -> Option<Vitals> {
-        let (supervisor, meter) = {
+        let (probe, meter) = {
             let state = self.state.lock();
-            (state.roots.get()?.supervisor, state.meter.clone())
+            (state.probe.clone(), state.meter.clone())
         };
         if self.silence() < min_silence {
             return None;
         }
-        let mut vitals = meter.vitals(supervisor).await?;
+        let mut vitals = meter.vitals(&probe).await?;
         let silence = Some(self.silence()).filter(|&silence| silence >= min_silence)?;
         vitals.silent_ms = silence.as_millis().try_into().ok()?;
         Some(vitals)
@@ -187,7 +187,7 @@ impl Monitor {
     }
 
     pub(crate) fn follow(&self, tree: &Tree) {
-        self.state.lock().roots = Arc::clone(&tree.roots);
+        self.state.lock().probe = tree.hold.probe();
     }
 
     async fn alert_on_stall<Never>(&self, job: &JobHandle, stall_after: Duration) -> Never {
@@ -211,9 +211,8 @@ impl Monitor {
         let (mut idle_looks, mut cpu_before) = (0, None);
         loop {
             sleep(span / LOOKS).await;
-            let roots = self.state.lock().roots.get().copied();
-            let usage = roots.and_then(|roots| crate::system::usage_below(roots.supervisor));
-            let Some(usage) = usage else { continue };
+            let probe = self.state.lock().probe.clone();
+            let Some(usage) = probe.usage() else { continue };
             // Even a deadlocked runtime has timers, which take about this much.
             let is_idle = |before| usage.cpu.saturating_sub(before) <= span / 1000;
             if !usage.is_running && cpu_before.is_some_and(is_idle) {
@@ -222,7 +221,7 @@ impl Monitor {
                 (idle_looks, cpu_before) = (0, Some(usage.cpu));
             }
             if idle_looks >= LOOKS && self.silence() >= span {
-                let waits = crate::system::waits_of(&usage.processes);
+                let waits = probe.waits(&usage);
                 if waits.ports.is_empty() && !waits.watches_files {
                     return;
                 }

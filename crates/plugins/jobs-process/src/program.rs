@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::environment::Change;
-use crate::script::{self, Delivery};
 
 /// What a tool wants to run. It gets the host's directory and environment, less the credentials,
 /// and empty input, unless it says otherwise.
@@ -25,6 +24,13 @@ pub struct Program {
     pub(crate) is_line_buffered: bool,
 }
 
+/// The arguments and variables with which a shell that we start ourselves runs a script.
+#[derive(Clone, Debug)]
+pub(crate) struct Delivery {
+    pub(crate) args: Vec<OsString>,
+    pub(crate) env: Vec<(OsString, OsString)>,
+}
+
 impl Program {
     /// A program and its arguments, which no shell reads. A bare name is looked up in `PATH`.
     pub fn new(argv: impl IntoIterator<Item: Into<OsString>>) -> Self {
@@ -37,13 +43,6 @@ impl Program {
             input: None,
             is_line_buffered: false,
         }
-    }
-
-    /// A bash script, which runs as it would from a file: no start-up file is read, and its text is
-    /// not in the process list. It also gets through a wrapper that passes on only arguments.
-    pub fn bash(script: &str) -> Self {
-        let argv = ["bash".into()].into_iter().chain(script::in_arguments(script));
-        Self { unwrapped: Some(script::direct(script)), ..Self::new(argv) }
     }
 
     /// Where it runs. A relative path starts from the agent's [`Place`], or the host's directory.
@@ -81,6 +80,7 @@ impl Program {
 
     /// Makes its output a terminal device, on which programs print each line at once, where on a
     /// pipe they would save them up. It still has no controlling terminal. A flood is slower.
+    /// On Windows it does nothing.
     pub fn line_buffered(self, is_line_buffered: bool) -> Self {
         Self { is_line_buffered, ..self }
     }

@@ -3,20 +3,25 @@
 use std::ffi::OsString;
 use std::fmt::Write;
 
+use crate::program::{Delivery, Program};
+
 /// Linux allows 128 KiB in one argument or variable.
 const MAX_PIECE_BYTES: usize = 120 * 1024;
 /// Four times this must stay well under the 2 MiB that Linux allows in all of them.
 const MAX_DISGUISED_BYTES: usize = 256 * 1024;
 
-/// The arguments and variables with which bash runs a script.
-#[derive(Clone, Debug)]
-pub(crate) struct Delivery {
-    pub(crate) args: Vec<OsString>,
-    pub(crate) env: Vec<(OsString, OsString)>,
+/// It is taken for granted, as a wrapper may run it somewhere else.
+pub(crate) fn is_installed() -> bool {
+    true
+}
+
+pub(crate) fn program(script: &str) -> Program {
+    let argv = ["bash".into()].into_iter().chain(in_arguments(script));
+    Program { unwrapped: Some(direct(script)), ..Program::new(argv) }
 }
 
 /// For a bash that we start ourselves.
-pub(crate) fn direct(script: &str) -> Delivery {
+fn direct(script: &str) -> Delivery {
     if script.len() <= MAX_PIECE_BYTES && is_replaced_at_once(script) {
         return Delivery { args: running(script), env: Vec::new() };
     }
@@ -29,7 +34,7 @@ pub(crate) fn direct(script: &str) -> Delivery {
 }
 
 /// For a bash below a wrapper, which may pass on no file, descriptor or variable.
-pub(crate) fn in_arguments(script: &str) -> Vec<OsString> {
+fn in_arguments(script: &str) -> Vec<OsString> {
     let text = match script.len() {
         ..=MAX_DISGUISED_BYTES => format!("{} {}", disguised("eval"), disguised(script)),
         _ => script.to_owned(),

@@ -1,7 +1,6 @@
 //! Starts commands, each under a supervisor.
 
-use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::fs::{Mode, OFlags};
@@ -9,9 +8,11 @@ use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use tokio::net::unix::pipe;
 
 use crate::pool::MAX_IDLE_SUPERVISORS;
+use crate::streams::input_file;
+use crate::supervised::Hold;
 use crate::tree::Terms;
 use crate::wire::{self, Order, Report, Run, Streams};
-use crate::{Capture, Command, Launcher, Mask, Tree, pty};
+use crate::{Capture, Command, Launcher, Mask, Pipes, Tree, pty};
 
 /// Enough for every idle supervisor and the forker to have been killed at once.
 const MAX_LAUNCH_RETRIES: usize = MAX_IDLE_SUPERVISORS + 1;
@@ -19,30 +20,17 @@ const MAX_LAUNCH_RETRIES: usize = MAX_IDLE_SUPERVISORS + 1;
 /// and some clear the screen with a blank line for each row.
 const OUTLET_SIZE: (u16, u16) = (24, 200);
 
-/// The streams of [`Launcher::spawn_piped`].
-#[derive(Debug)]
-pub struct Pipes {
-    /// Drop it to end the command's input.
-    pub stdin: pipe::Sender,
-    /// The command's standard output.
-    pub stdout: Capture,
-    /// The command's standard error.
-    pub stderr: Capture,
-}
+pub(crate) type Stdin = pipe::Sender;
 
 impl Launcher {
-    /// Starts a command, with stdout and stderr on one pipe to keep their order.
-    ///
-    /// It gets its own session, no terminal, default signal handling and no other descriptors.
-    pub async fn spawn(&self, command: Command) -> io::Result<(Tree, Capture)> {
+    pub(crate) async fn start(&self, command: Command) -> io::Result<(Tree, Capture)> {
         let (reader, writer) = outlet(&command)?;
         let capture = Capture::new(reader, Mask::of(&command.env))?;
         let fds = [writer.as_fd(), capture.as_fd()];
         Ok((self.launch(command, Streams::Merged, &fds).await?, capture))
     }
 
-    /// As [`spawn`](Self::spawn), with a pipe for each of the three streams.
-    pub async fn spawn_piped(&self, command: Command) -> io::Result<(Tree, Pipes)> {
+    pub(crate) async fn start_piped(&self, command: Command) -> io::Result<(Tree, Pipes)> {
         let [(input, stdin), (stdout, output), (stderr, errors)] =
             [io::pipe()?, io::pipe()?, io::pipe()?];
         let pipes = Pipes {
@@ -88,7 +76,8 @@ impl Launcher {
             };
             let cause = match report {
                 Some(Report::Started { pid }) => {
-                    return Ok(Tree::launched(self.pool.clone(), link, pid, roots, terms));
+                    let hold = Hold::launched(self.pool.clone(), link, pid, roots);
+                    return Ok(Tree::new(hold, terms));
                 }
                 Some(Report::NotStarted(cause)) => return Err(io::Error::other(cause)),
                 Some(Report::Gone(Err(trouble))) => trouble.to_string(),
@@ -100,17 +89,6 @@ impl Launcher {
             }
         }
     }
-}
-
-/// A file and no pipe, so that nobody has to stay and feed it.
-fn input_file(bytes: &[u8]) -> io::Result<File> {
-    let write = || {
-        let mut file = tempfile::tempfile()?;
-        file.write_all(bytes)?;
-        file.rewind().map(|()| file)
-    };
-    write()
-        .map_err(|error| io::Error::new(error.kind(), format!("cannot store its input: {error}")))
 }
 
 /// The reading and the writing end of a command's merged output.

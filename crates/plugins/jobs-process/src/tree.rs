@@ -1,36 +1,24 @@
 //! The host's hold on one command and all its descendants.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jobs::{CancellationToken, Outcome};
 use tokio::time::sleep;
 
 use crate::ending::Ending;
 use crate::environment::Withheld;
-use crate::journal::Journal;
-use crate::link::Link;
-use crate::pool::Pool;
-use crate::system::{self, Roots};
-use crate::wire::{Order, Report};
+use crate::platform::Hold;
+use crate::report::Report;
 use crate::{Command, Exit, Mask, Trouble};
 
 /// Each order also resumes a supervisor that has been suspended since the last.
 const REPEAT_STOP_AFTER: Duration = Duration::from_secs(1);
-const SWEEP_POLL: Duration = Duration::from_millis(10);
-const SWEEP_PATIENCE: Duration = Duration::from_secs(3);
 
 /// A command and all its descendants. Dropping it stops them.
 #[derive(Debug)]
 pub struct Tree {
-    origin: Origin,
-    state: State,
-    pid: i32,
-    /// A later host learns them only as it listens, so those who measure the tree share the cell.
-    pub(crate) roots: Arc<OnceLock<Roots>>,
-    /// The same, but only on the supervisor's word, as it must be for the host to kill by them.
-    reported_roots: Option<Roots>,
+    pub(crate) hold: Hold,
     is_stop_ordered: bool,
     pub(crate) ending: Ending,
     pub(crate) terms: Terms,
@@ -58,21 +46,6 @@ impl Terms {
     }
 }
 
-#[derive(Debug)]
-enum Origin {
-    Launched(Pool),
-    /// Left by an earlier host, with this journal.
-    Found(PathBuf),
-}
-
-#[derive(Debug)]
-enum State {
-    Supervised(Link),
-    /// Both helpers are gone, so it falls to the host to kill the tree, which it began to do then.
-    Orphaned(Roots, Instant),
-    Gone(Result<(), Trouble>),
-}
-
 /// What happened in a [`Tree`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -87,55 +60,14 @@ pub enum Event {
 }
 
 impl Tree {
-    pub(crate) fn launched(
-        pool: Pool,
-        link: Link,
-        pid: i32,
-        roots: Option<Roots>,
-        terms: Terms,
-    ) -> Self {
-        let mut tree = Self::of(Origin::Launched(pool), State::Supervised(link), terms);
-        tree.pid = pid;
-        roots.and_then(|roots| tree.apply(Report::Roots(roots)));
-        tree
+    pub(crate) fn new(hold: Hold, terms: Terms) -> Self {
+        Self { hold, is_stop_ordered: false, ending: Ending::default(), terms }
     }
 
-    /// With no `link`, its supervisor is gone.
-    pub(crate) fn found(link: Option<Link>, path: PathBuf, terms: Terms) -> Self {
-        let journal = Journal::read(&path);
-        let state = link.map_or(State::Gone(Err(Trouble::Vanished)), State::Supervised);
-        let mut tree = Self::of(Origin::Found(path), state, terms);
-        match (&tree.state, &journal.reports[..]) {
-            (State::Gone(_), _) => tree.conclude_from(journal),
-            _ if journal.has_exit() => tree.ending.exited_at_ms = journal.written_at_ms,
-            // A supervisor of version 0.1 reports no roots.
-            (_, &[Report::Started { pid }, ..]) => {
-                tree.roots =
-                    Arc::new(system::roots_above(pid).map_or_else(OnceLock::new, Into::into));
-            }
-            _ => {}
-        }
-        tree
-    }
-
-    fn of(origin: Origin, state: State, terms: Terms) -> Self {
-        let (roots, ending) = Default::default();
-        Self {
-            origin,
-            state,
-            pid: 0,
-            roots,
-            reported_roots: None,
-            is_stop_ordered: false,
-            ending,
-            terms,
-        }
-    }
-
-    /// The command's process id, which is also its session's. Once the command has exited the
-    /// number can be reused, so never signal it.
+    /// The command's process id, which on Unix is also its session's. Once the command has exited
+    /// the number can be reused, so never signal it.
     pub fn pid(&self) -> i32 {
-        self.pid
+        self.hold.pid()
     }
 
     /// How the command itself ended, once that event has been taken.
@@ -178,14 +110,12 @@ impl Tree {
         self.terms.mask.clone()
     }
 
-    /// Orders `TERM` and `CONT` for every process, and `KILL` after the grace period.
+    /// Orders `TERM` and `CONT` for every process, and `KILL` after the grace period. On Windows it
+    /// ends them all at once.
     pub fn stop(&mut self) {
-        if let State::Supervised(link) = &self.state {
+        if self.hold.takes_orders() {
             self.is_stop_ordered = true;
-            link.order(Order::Stop);
-            if let Origin::Launched(pool) = &self.origin {
-                pool.resume();
-            }
+            self.hold.stop();
         }
     }
 
@@ -193,14 +123,7 @@ impl Tree {
     /// Cancel safe.
     pub async fn next(&mut self, stop: &CancellationToken) -> Event {
         loop {
-            let link = match &mut self.state {
-                State::Supervised(link) => link,
-                &mut State::Orphaned(roots, since) => {
-                    self.sweep(roots, since).await;
-                    continue;
-                }
-                State::Gone(ending) => return Event::Gone(ending.clone()),
-            };
+            let takes_orders = self.hold.takes_orders();
             let stop_is_due = async {
                 match self.is_stop_ordered {
                     true => sleep(REPEAT_STOP_AFTER).await,
@@ -209,12 +132,14 @@ impl Tree {
             };
             tokio::select! {
                 biased;
-                report = link.receive() => match report.map(|report| self.apply(report)) {
-                    Some(Some(event)) => return event,
-                    Some(None) => {}
-                    None => self.lose_supervisor(),
+                report = self.hold.next(&mut self.ending) => match report {
+                    Report::Suspended => return Event::Suspended,
+                    Report::Resumed => return Event::Resumed,
+                    Report::Exited(exit) => return Event::Exited(exit),
+                    Report::Gone(ending) => return Event::Gone(ending),
+                    _ => {}
                 },
-                () = stop_is_due => self.stop(),
+                () = stop_is_due, if takes_orders => self.stop(),
             }
         }
     }
@@ -225,69 +150,6 @@ impl Tree {
             if let Event::Gone(ending) = self.next(stop).await {
                 return ending;
             }
-        }
-    }
-
-    fn apply(&mut self, report: Report) -> Option<Event> {
-        self.ending.note(&report);
-        match report {
-            Report::Suspended => return Some(Event::Suspended),
-            Report::Resumed => return Some(Event::Resumed),
-            Report::Exited(exit) => return Some(Event::Exited(exit)),
-            Report::Roots(roots) => {
-                self.roots.get_or_init(|| roots);
-                self.reported_roots = Some(roots);
-            }
-            Report::Started { pid } => self.pid = pid,
-            Report::NotStarted(cause) => self.end(Err(Trouble::NotStarted(cause))),
-            Report::Gone(ending) => self.end(ending),
-            _ => {}
-        }
-        None
-    }
-
-    fn end(&mut self, ending: Result<(), Trouble>) {
-        let is_reusable = ending.is_ok();
-        let before = std::mem::replace(&mut self.state, State::Gone(ending));
-        if let (State::Supervised(link), Origin::Launched(pool), true) =
-            (before, &self.origin, is_reusable)
-        {
-            pool.recycle(link);
-        }
-    }
-
-    /// The link has closed with no last report, which the forker would have sent.
-    fn lose_supervisor(&mut self) {
-        match &self.origin {
-            Origin::Launched(_) => self.end(Err(Trouble::Unsupervised)),
-            Origin::Found(journal) => self.conclude_from(Journal::read(journal)),
-        }
-        if let (State::Gone(Err(Trouble::Unsupervised | Trouble::Vanished)), Some(roots)) =
-            (&self.state, self.reported_roots)
-        {
-            self.state = State::Orphaned(roots, Instant::now());
-        }
-    }
-
-    fn conclude_from(&mut self, journal: Journal) {
-        self.end(Err(journal.otherwise));
-        for report in journal.reports {
-            match report {
-                Report::Exited(_) => self.ending.exited_at_ms = journal.written_at_ms,
-                Report::Gone(_) | Report::NotStarted(_) => {
-                    self.ending.gone_at_ms = journal.written_at_ms;
-                }
-                _ => {}
-            }
-            self.apply(report);
-        }
-    }
-
-    async fn sweep(&mut self, roots: Roots, since: Instant) {
-        match system::kill_strays(roots) {
-            strays if strays.is_empty() => self.end(Err(Trouble::Orphaned)),
-            strays if since.elapsed() > SWEEP_PATIENCE => self.end(Err(Trouble::survivors(strays))),
-            _ => sleep(SWEEP_POLL).await,
         }
     }
 }

@@ -14,8 +14,10 @@ use jobs::{Home, JobHandle};
 use jobs_spool::Segments;
 use rustix::fs::{Mode, OFlags};
 
+use crate::ending::Ending;
 use crate::link::Link;
 use crate::spawn::outlet;
+use crate::supervised::Hold;
 use crate::tree::Terms;
 use crate::wire::{JOURNAL, Order, Streams};
 use crate::{Capture, Command, Launcher, Mask, Monitor, SocketPath, Tree};
@@ -74,6 +76,13 @@ impl Tree {
         make_fifo(&home.dir.join(DOORBELL)).ok();
         let feed = Feed::from_spool(&home.dir, offset, is_visit, terms.mask.clone())?;
         Ok((Self::found(link, home.dir.join(JOURNAL), terms), feed))
+    }
+
+    pub(crate) fn found(link: Option<Link>, journal: PathBuf, terms: Terms) -> Self {
+        let mut ending = Ending::default();
+        let mut tree = Self::new(Hold::found(link, journal, &mut ending), terms);
+        tree.ending = ending;
+        tree
     }
 }
 

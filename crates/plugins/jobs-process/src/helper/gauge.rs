@@ -48,15 +48,8 @@ impl Gauge {
     }
 
     fn judge(&self, usage: &Usage) -> Option<String> {
-        let count = usage.processes.len() as u64;
-        if let Some(cap) = self.caps.processes.filter(|&cap| count > cap) {
-            return Some(format!("it ran {count} processes, over max_job_processes ({cap})"));
-        }
-        let cap = self.caps.memory_bytes.filter(|&cap| usage.resident_bytes > cap)?;
         // Forked workers share most of their pages, which the cheap figure counts many times.
-        let bytes = (*usage != self.last).then(|| system::proportional_bytes(usage))?;
-        (bytes > cap)
-            .then(|| format!("it used {bytes} bytes of memory, over max_job_memory_bytes ({cap})"))
+        self.caps.excess(usage, || (*usage != self.last).then(|| system::proportional_bytes(usage)))
     }
 
     /// Whether the killer has struck nearby since the command began. It does not say whom.

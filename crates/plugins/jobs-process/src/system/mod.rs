@@ -13,7 +13,7 @@ cfg_select! {
 
 mod vocabulary;
 
-pub(crate) use vocabulary::{Identity, MARK, Roots, Usage};
+pub(crate) use vocabulary::{Identity, MARK, Roots, Usage, Waits};
 
 // Compiled everywhere, so that it cannot rot where it is not used.
 #[cfg(all(test, target_os = "linux"))]

@@ -15,8 +15,8 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::system::Roots;
-use crate::{Command, Exit, Trouble};
+use crate::Command;
+pub(crate) use crate::report::Report;
 
 /// The file in a lasting command's home that holds its reports.
 pub(crate) const JOURNAL: &str = "journal";
@@ -60,32 +60,6 @@ pub(crate) enum Streams {
     /// As `Merged`, for a command that outlives the host. After its two ends come the listener for
     /// later hosts and the doorbell, and the supervisor does the reading.
     Spooled { dir: PathBuf, max_bytes: u64, max_unclaimed: Duration },
-}
-
-/// From a supervisor to the host, or from the forker in the name of one that is gone.
-///
-/// Journals store these, and a supervisor can be older than its host. So these, what they hold and
-/// the orders may only gain variants at the end.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Report {
-    Started {
-        pid: i32,
-    },
-    NotStarted(String),
-    Suspended,
-    Resumed,
-    Exited(Exit),
-    Gone(Result<(), Trouble>),
-    Stopping {
-        is_unclaimed: bool,
-    },
-    LostOutput(String),
-    /// Comes just before `Started`.
-    Roots(Roots),
-    /// The tree is being killed, for this cause.
-    OverCap(String),
-    /// Comes just before the `Exited` of a failure that the kernel's killer may have caused.
-    OutOfMemory,
 }
 
 pub(crate) fn encode(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {

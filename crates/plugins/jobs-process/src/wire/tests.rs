@@ -4,9 +4,9 @@ use std::task::{Context, Poll, Waker};
 use jobs_fuzz::fuzz;
 
 use super::*;
-use crate::system::Identity;
+use crate::system::{Identity, Roots};
 use crate::tree::Terms;
-use crate::{Launcher, Program, Tree};
+use crate::{Exit, Launcher, Program, Tree, Trouble};
 
 fn reports() -> [Report; 10] {
     [
