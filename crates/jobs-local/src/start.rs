@@ -224,8 +224,9 @@ impl Job {
         let outcome = outcome.with_detail(format!("still running as {}", begun.job.id));
         let mut owner = self.owner.state.lock();
         let settled = self.commit(&mut owner, outcome, Some(&begun.job));
-        if settled.is_none() {
-            // This job has ended meanwhile, so its successor is saved alone.
+        if settled.is_none() && !self.state.lock().is_released {
+            // This job has ended meanwhile, so its successor is saved alone. Had it been left to
+            // the next host instead, that one would find the work twice.
             begun.job.state.lock().lodging.iter_mut().for_each(|lodging| lodging.is_heir = false);
         }
         begun.register(&mut owner);
