@@ -9,7 +9,7 @@ use proptest::sample::select;
 
 pub(crate) const OWNERS: usize = 2;
 pub(crate) const LIMIT: usize = 3;
-pub(crate) const MAX_LIVE: usize = 5;
+pub(crate) const MAX_LIVE: usize = 4;
 pub(crate) const WAKE_BUDGET: u32 = 2;
 pub(crate) const STOP_DEADLINE_MS: u64 = 30_000;
 pub(crate) const PAUSE_MS: u64 = 20_000;
@@ -43,6 +43,7 @@ pub(crate) enum OwnerStep {
 #[derive(Clone, Debug)]
 pub(crate) enum ProducerStep {
     Append(String),
+    Skip(usize),
     /// Sets or removes a fact.
     SetScore(Option<u8>),
     Alert(Raise),
@@ -129,7 +130,7 @@ pub(crate) struct Row {
 pub(crate) fn any_step(jobs: usize) -> BoxedStrategy<Step> {
     let job = jobs.saturating_sub(6)..jobs.max(1);
     let owner_step = prop_oneof![
-        8 => (prop::bool::weighted(0.3), any::<bool>())
+        8 => (prop::bool::weighted(0.4), any::<bool>())
             .prop_map(|(foreground, persists)| OwnerStep::Start { foreground, persists }),
         8 => Just(OwnerStep::NextTurn),
         4 => Just(OwnerStep::Register),
@@ -146,6 +147,7 @@ pub(crate) fn any_step(jobs: usize) -> BoxedStrategy<Step> {
         1 => score.prop_map(ProducerStep::SetScore),
         3 => "[a-z]{1,10}".prop_map(ProducerStep::Append),
         1 => any::<bool>().prop_map(ProducerStep::RefuseCancel),
+        1 => (1..20_usize).prop_map(ProducerStep::Skip),
         1 => Just(ProducerStep::HandOver),
     ];
     use Call::{Claim, Kill, OperatorKill, Promote, Read, Remove, ShowOneByte};

@@ -152,6 +152,18 @@ pub(crate) async fn one_for_output_lasts_until_the_cursor_passes_it(rig: Rig) ->
     Ok(())
 }
 
+pub(crate) async fn one_for_output_that_is_shown_without_any_is_told(rig: Rig) -> Done {
+    let job = rig.start().await?;
+    job.append("FAIL\n");
+    job.alert(failures_at(0));
+    let heard = rig.controller.alert_of(job.id(), "fails").await;
+    rig.jobs.acknowledge(rig.caller(), job.id(), Seen::of(&heard.job, 0..0)).await?;
+    job.alert(failures_at(0));
+    assert!(heard.receipt.is_reported());
+    assert_eq!(pending(&rig, job.id()).await?, None);
+    Ok(())
+}
+
 pub(crate) async fn the_ending_replaces_one_and_later_ones_are_dropped(rig: Rig) -> Done {
     let job = rig.start().await?;
     job.alert("look");

@@ -162,6 +162,7 @@ macro_rules! with_rules {
                 a_read_withdraws_none_for_output_that_came_after_it
                 one_for_output_is_told_once_while_that_is_unread
                 one_for_output_lasts_until_the_cursor_passes_it
+                one_for_output_that_is_shown_without_any_is_told
                 the_ending_replaces_one_and_later_ones_are_dropped
                 a_kill_or_disposal_withdraws_one
                 one_raised_by_the_starter_comes_once_the_job_exists

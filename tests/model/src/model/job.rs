@@ -5,6 +5,9 @@ use jobs::{Kill, Placement, Status};
 use super::refuse_if;
 use crate::step::*;
 
+/// Stands in the output for each byte that was skipped.
+pub(super) const SKIPPED: &str = "_";
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Job {
     pub(super) owner: usize,
@@ -108,9 +111,11 @@ impl Job {
     }
 
     pub(super) fn read(&mut self, ring_bytes: usize) -> Reply {
-        let from = self.cursor.max(self.output.len().saturating_sub(ring_bytes));
-        let (text, gap) = (self.output[from..].into(), from - self.cursor);
-        if self.cursor == self.output.len() {
+        let unread = &self.output[self.cursor..];
+        let printed = unread.replace(SKIPPED, "");
+        let text = printed[printed.len().saturating_sub(ring_bytes)..].to_owned();
+        let gap = unread.len() - text.len();
+        if unread.is_empty() {
             self.take_notice();
         }
         self.move_cursor(self.output.len());

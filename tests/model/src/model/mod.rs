@@ -7,7 +7,7 @@ use jobs::{Kill, Placement, Status};
 use proptest::strategy::{BoxedStrategy, Strategy};
 use proptest_state_machine::ReferenceStateMachine;
 
-use self::job::Job;
+use self::job::{Job, SKIPPED};
 use crate::step::*;
 
 #[derive(Clone, Debug)]
@@ -64,6 +64,8 @@ impl ReferenceStateMachine for Model {
         match *step {
             Step::Owner(owner, OwnerStep::NextStep) => model.owners[owner].is_in_turn,
             Step::Owner(owner, OwnerStep::Register) => model.is_gone(owner),
+            // A store learns of a skip only with what follows it, which is not modelled.
+            Step::Producer(_, ProducerStep::Skip(_)) if model.has_store => false,
             Step::Producer(job, _) => model.jobs.get(job).is_some_and(|job| !job.has_lost_producer),
             Step::Call { job, .. } | Step::DropClaims(job) => job < model.jobs.len(),
             Step::FailStore(_) => model.has_store,
@@ -244,7 +246,8 @@ impl Model {
         match step {
             ProducerStep::Append(text) if it.ending.is_none() => it.output += &text,
             ProducerStep::SetScore(score) if it.ending.is_none() => it.score = score,
-            ProducerStep::Append(_) | ProducerStep::SetScore(_) => {}
+            ProducerStep::Skip(len) if it.ending.is_none() => it.output += &SKIPPED.repeat(len),
+            ProducerStep::Append(_) | ProducerStep::Skip(_) | ProducerStep::SetScore(_) => {}
             ProducerStep::Alert(raised) => it.raise(raised),
             ProducerStep::WithdrawAlert(topic) => it.withdraw(topic),
             ProducerStep::RefuseCancel(refuses) => it.refuses_cancel = refuses,

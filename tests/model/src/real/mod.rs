@@ -181,6 +181,7 @@ impl Real {
         let producer = self.producers[job].as_ref().unwrap();
         match step {
             ProducerStep::Append(text) => producer.append(text),
+            ProducerStep::Skip(len) => producer.skip(len as u64),
             ProducerStep::SetScore(Some(score)) => producer.set_fact(&Score(score)),
             ProducerStep::SetScore(None) => producer.set_facts(Facts::default().without::<Score>()),
             ProducerStep::Alert(Raise { topic, why, output_at }) => {
