@@ -53,9 +53,13 @@ impl Owner {
         }
         owner.presence = Presence::Leaving(departure);
         if departure == Departure::Detachment {
-            for job in owner.finished.newest_first().chain(owner.attended.newest_first()) {
-                job.release(&mut job.state.lock());
+            let finished = || owner.finished.newest_first().chain(owner.attended.newest_first());
+            // None is released before all are saved, as a successor is saved with its predecessor.
+            for job in finished() {
+                let state = &mut *job.state.lock();
+                job.catch_up(state, state.is_told());
             }
+            finished().for_each(|job| job.release(&mut job.state.lock()));
         }
         let live: Vec<_> = owner.live.values().cloned().collect();
         self.advance_departure(owner);
