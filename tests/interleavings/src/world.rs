@@ -200,7 +200,12 @@ impl World {
         for (id, events) in &journal.events {
             use Change::{Progress, Removed, Settled, Started, Stopping, Updated};
             let mut changes = Vec::from_iter(events.iter().map(|(change, _)| *change));
-            let [Started, .., Settled, Removed] = changes[..] else { panic!("{id}: {changes:?}") };
+            // Only a promotion can update a finished job.
+            let ([Started, .., Settled, Removed] | [Started, .., Settled, Updated, Removed]) =
+                changes[..]
+            else {
+                panic!("{id}: {changes:?}")
+            };
             changes.retain(|change| !matches!(change, Progress | Updated));
             assert!(matches!(changes[1..], [_, _] | [Stopping, _, _]), "{id}: {changes:?}");
             let notices = Vec::from_iter(journal.deliveries.iter().filter(|(job, _)| job == id));
