@@ -45,7 +45,7 @@ pub(crate) async fn output_comes_back_with_both_ends_and_its_gaps(rig: Rig) -> D
 
     let rig = rig.restart().await?;
     assert!(kept(&rig).await? == before);
-    assert_eq!(before[0].bytes, b"start");
+    assert_eq!((&*before[0].bytes, before[1].gap), (&b"start"[..], 1000));
     assert_eq!(rig.operator.read_at(job.id(), end - 3, 9).await?.bytes, b"end");
     Ok(())
 }
