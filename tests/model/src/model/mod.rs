@@ -30,6 +30,8 @@ pub(crate) struct Model {
 struct Owner {
     is_disposed: bool,
     is_in_turn: bool,
+    /// A notice has called for a turn, though it may have been withdrawn since.
+    is_called: bool,
     wakes: u32,
     said: usize,
     /// The finished jobs that are kept, oldest first.
@@ -105,14 +107,14 @@ impl Model {
     }
 
     pub(crate) fn sight(&self, owner: usize) -> Sight {
-        let Owner { ref history, ref attended, is_in_turn, .. } = self.owners[owner];
+        let Owner { ref history, ref attended, is_in_turn, is_called, .. } = self.owners[owner];
         let (unlisted, listed): (Vec<_>, Vec<_>) = [history, attended, &self.live(owner)]
             .into_iter()
             .flatten()
             .map(|&job| self.jobs[job].row(job))
             .partition(|row| row.placement == Placement::Foreground);
         let could_wake = |job: &Job| job.notice_budget().is_some_and(|budget| budget > 0);
-        let is_idle = !is_in_turn && !self.can_wake(owner);
+        let is_idle = !is_in_turn && !is_called;
         Sight {
             listed,
             unlisted: unlisted.into_iter().map(|row| (row.job, row)).collect(),
@@ -179,6 +181,7 @@ impl Model {
         overdue.into_iter().for_each(|job| self.end(job, Status::Failed));
         self.jobs.iter_mut().for_each(|job| job.announce(self.is_mounted));
         for owner in 0..OWNERS {
+            self.owners[owner].is_called |= !self.owners[owner].is_in_turn && self.can_wake(owner);
             if self.is_gone(owner) {
                 self.owners[owner].history.clear();
                 self.owners[owner].attended.clear();
@@ -215,6 +218,7 @@ impl Model {
     fn next_turn(&mut self, owner: usize) -> Reply {
         let is_woken = self.can_wake(owner);
         let agent = &mut self.owners[owner];
+        agent.is_called = false;
         agent.wakes += u32::from(is_woken);
         agent.is_in_turn = is_woken || agent.said > 0;
         if agent.is_in_turn { self.take_inputs(owner) } else { Reply::Idle }
