@@ -31,6 +31,7 @@ thread_local! {
 pub struct Capture {
     source: Source,
     mask: Mask,
+    _writer: Option<OwnedFd>,
 }
 
 #[derive(Debug)]
@@ -61,7 +62,14 @@ impl Capture {
             is_grown: false,
             relay: None,
         };
-        Ok(Self { source, mask })
+        Ok(Self { source, mask, _writer: None })
+    }
+
+    /// Takes the writing end, once the command has its own. macOS discards a terminal's unread
+    /// output when the last of those is closed.
+    pub(crate) fn with_writer(self, writer: OwnedFd) -> Self {
+        let is_needed = cfg!(any(target_os = "macos", process_table)) && self.source.is_terminal;
+        Self { _writer: is_needed.then_some(writer), ..self }
     }
 
     /// Passes output to `sink` until `event` resolves, and then all that was written before it did.
@@ -73,7 +81,7 @@ impl Capture {
         mut sink: impl FnMut(&[u8]),
         event: impl Future<Output = T>,
     ) -> T {
-        let Self { source, mask } = self;
+        let Self { source, mask, .. } = self;
         let mut sink = |bytes: &[u8]| sink(&mask.apply(bytes));
         let pump = async {
             source.pump(&mut sink).await.ok();

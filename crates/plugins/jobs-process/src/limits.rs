@@ -35,6 +35,11 @@ fn open_files() -> u64 {
 /// Sets the soft limit, as far as the hard one lets it. If the system refuses, the old one serves.
 pub(crate) fn allow_open_files(count: u64) {
     let maximum = getrlimit(Resource::Nofile).maximum;
-    let current = Some(count.min(maximum.unwrap_or(u64::MAX)));
-    setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
+    let count = count.min(maximum.unwrap_or(u64::MAX));
+    let set = |count| setrlimit(Resource::Nofile, Rlimit { current: Some(count), maximum });
+    // macOS has no hard limit, and may refuse more than `OPEN_MAX` all the same. See setrlimit(2).
+    const OPEN_MAX: u64 = 10240;
+    if set(count).is_err() && (open_files()..count).contains(&OPEN_MAX) {
+        set(OPEN_MAX).ok();
+    }
 }

@@ -33,7 +33,8 @@ impl Link {
     }
 
     fn note_reset(&mut self, error: io::Error) -> io::Result<()> {
-        if !matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset) {
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, NotConnected};
+        if !matches!(error.kind(), BrokenPipe | ConnectionReset | NotConnected) {
             return Err(error);
         }
         self.is_reset = true;

@@ -77,8 +77,9 @@ impl Forker {
         Ok(Self { socket, process: Some(process) })
     }
 
-    fn fork(&self, link: &UnixStream) -> io::Result<usize> {
-        wire::send_some(&self.socket, &wire::encode(&[()])?, &[link.as_fd()])
+    fn fork(&self, link: &UnixStream) -> io::Result<()> {
+        wire::send_some(&self.socket, &wire::encode(&[()])?, &[link.as_fd()])?;
+        wire::await_receipt(&self.socket)
     }
 
     /// Returns whether it is still there. A child that is not reaped yet keeps its pid.

@@ -7,8 +7,8 @@ use crate::program::{Delivery, Program};
 
 /// Linux allows 128 KiB in one argument or variable.
 const MAX_PIECE_BYTES: usize = 120 * 1024;
-/// Four times this must stay well under the 2 MiB that Linux allows in all of them.
-const MAX_DISGUISED_BYTES: usize = 256 * 1024;
+/// Four times this must stay well under what is allowed in all of them: 2 MiB, or 1 MiB on macOS.
+const MAX_DISGUISED_BYTES: usize = if cfg!(target_os = "macos") { 128 * 1024 } else { 256 * 1024 };
 
 /// It is taken for granted, as a wrapper may run it somewhere else.
 pub(crate) fn is_installed() -> bool {

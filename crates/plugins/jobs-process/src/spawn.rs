@@ -27,7 +27,8 @@ impl Launcher {
         let (reader, writer) = outlet(&command)?;
         let capture = Capture::new(reader, Mask::of(&command.env))?;
         let fds = [writer.as_fd(), capture.as_fd()];
-        Ok((self.launch(command, Streams::Merged, &fds).await?, capture))
+        let tree = self.launch(command, Streams::Merged, &fds).await?;
+        Ok((tree, capture.with_writer(writer)))
     }
 
     pub(crate) async fn start_piped(&self, command: Command) -> io::Result<(Tree, Pipes)> {

@@ -4,8 +4,10 @@
 //! the spool grows, a socket that reaches the supervisor, and a journal for when that has gone.
 //! A later host signals nothing on the journal's word, so after a reboot it cannot hit a reused pid.
 
+use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -90,13 +92,12 @@ fn is_nobody_there(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused)
 }
 
+#[allow(unsafe_code)]
 fn make_fifo(path: &Path) -> io::Result<()> {
-    cfg_select! {
-        target_vendor = "apple" => {
-            Err(io::Error::other(format!("cannot make {path:?}: lasting jobs need Linux")))
-        }
-        _ => Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, Mode::RUSR | Mode::WUSR)?),
-    }
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the path ends in NUL. rustix has no wrapper for this on macOS.
+    let result = unsafe { libc::mkfifo(path.as_ptr(), 0o600) };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 /// A command's output on its way into a job.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, setsid, wait};
 
-use super::descendants::{Search, adopt_orphans, roots};
+use super::descendants::{self, Descendants};
 use super::report;
 use super::stopper::Stopper;
 use super::supervisor::{self, exit_of};
@@ -20,10 +20,16 @@ use crate::{Exit, Trouble};
 
 #[derive(Default)]
 struct Forker {
-    /// A copy of each supervisor's socket. It keeps the host waiting until a dead one's tree is gone.
-    supervisors: HashMap<Pid, UnixStream>,
-    bereaved: Vec<(UnixStream, Exit)>,
+    supervisors: HashMap<Pid, Ward>,
+    bereaved: Vec<(Ward, Exit)>,
     stopper: Option<Stopper>,
+}
+
+/// What it takes to stand in for a supervisor.
+struct Ward {
+    /// A copy of its socket, which keeps the host waiting until a dead one's tree is gone.
+    link: UnixStream,
+    descendants: Descendants,
 }
 
 /// Commands get `open_files` as their soft limit.
@@ -36,7 +42,7 @@ pub(super) fn run(open_files: u64) -> io::Result<()> {
     setsid()?;
     rustix::process::chdir("/")?;
     // If this fails it fails in each supervisor too, which can tell the host why.
-    adopt_orphans().ok();
+    descendants::prepare().ok();
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(Signal::CONT))?;
 
@@ -53,9 +59,13 @@ pub(super) fn run(open_files: u64) -> io::Result<()> {
             host = None;
             continue;
         };
+        wire::confirm_receipt(socket);
         let Some(link) = fds.pop().map(UnixStream::from) else { continue };
         match sys::fork() {
-            Ok(Some(pid)) => drop(forker.supervisors.insert(pid, link)),
+            Ok(Some(pid)) => {
+                let descendants = Descendants::of_supervisor(pid);
+                forker.supervisors.insert(pid, Ward { link, descendants });
+            }
             Ok(None) => {
                 drop((waiter, forker, host));
                 allow_open_files(open_files);
@@ -75,8 +85,8 @@ impl Forker {
                 }
                 None => {}
                 Some(exit) => {
-                    let link = self.supervisors.remove(&pid).filter(|_| exit != Exit::Code(0));
-                    self.bereaved.extend(link.map(|link| (link, exit)));
+                    let ward = self.supervisors.remove(&pid).filter(|_| exit != Exit::Code(0));
+                    self.bereaved.extend(ward.map(|ward| (ward, exit)));
                 }
             }
         }
@@ -87,23 +97,20 @@ impl Forker {
         if self.bereaved.is_empty() {
             return None;
         }
-        let is_orphan = |pid| !self.supervisors.contains_key(&pid);
-        let search = Search::Children(&is_orphan);
-        let mut trouble = (!cfg!(target_os = "linux")).then_some(Trouble::Unsupervised);
-        if !roots(search).is_empty() {
-            match self
-                .stopper
-                .get_or_insert_with(|| Stopper::new(Duration::ZERO, false))
-                .step(search)
-            {
+        let bereaved = self.bereaved.iter_mut().map(|(ward, _)| &mut ward.descendants);
+        let orphans = descendants::orphans(bereaved, |pid| self.supervisors.contains_key(&pid));
+        let mut trouble = None;
+        if !orphans.is_empty() {
+            let stopper = self.stopper.get_or_insert_with(|| Stopper::new(Duration::ZERO, false));
+            match stopper.step(orphans) {
                 Ok(timeout) => return Some(timeout),
                 Err(survivors) => trouble = Some(survivors),
             }
         }
         self.stopper = None;
-        for (link, exit) in self.bereaved.drain(..) {
+        for (ward, exit) in self.bereaved.drain(..) {
             let trouble = trouble.clone().unwrap_or(Trouble::SupervisorDied(exit));
-            report(&link, &[Report::Gone(Err(trouble))]);
+            report(&ward.link, &[Report::Gone(Err(trouble))]);
         }
         None
     }

@@ -115,6 +115,8 @@ impl Keeper {
     /// A host that has connected, now brought up to date.
     pub(super) fn accept(&self) -> Option<UnixStream> {
         let (host, _address) = self.listener.accept().ok()?;
+        // On macOS it takes after the listener.
+        host.set_nonblocking(false).ok()?;
         resume_on_activity(&host);
         super::report(&host, &self.history);
         Some(host)

@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod confined;
 mod descendants;
+mod forked;
 mod forker;
 mod gauge;
 mod keeper;
@@ -11,6 +12,8 @@ mod stopper;
 mod stream;
 mod supervisor;
 mod sys;
+#[cfg(not(any(target_os = "macos", process_table)))]
+mod unforked;
 
 use std::io;
 use std::os::fd::OwnedFd;

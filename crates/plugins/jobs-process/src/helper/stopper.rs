@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::Signal;
 
-use super::descendants::{Process, Search, roots};
+use super::descendants::Process;
 use crate::Trouble;
+use crate::system::Identity;
 
 /// A process can be adopted without any signal to say so.
 const GRACE_POLL: Duration = Duration::from_millis(50);
@@ -20,7 +21,7 @@ pub(super) struct Stopper {
     grace: Duration,
     polite_signals: &'static [Signal],
     is_nested: bool,
-    asked: HashSet<Process>,
+    asked: HashSet<Identity>,
 }
 
 impl Stopper {
@@ -43,25 +44,25 @@ impl Stopper {
     }
 
     /// Sends the signals that are due, and says how soon to call again.
-    pub(super) fn step(&mut self, search: Search<'_>) -> Result<Duration, Trouble> {
+    pub(super) fn step(&mut self, roots: Vec<Process>) -> Result<Duration, Trouble> {
         let elapsed = self.began.elapsed();
         if elapsed < self.grace {
-            self.ask(search);
+            self.ask(roots);
             return Ok(GRACE_POLL.min(self.grace - elapsed));
         }
-        let survivors = kill(search, elapsed - self.grace > KILL_PATIENCE);
+        let survivors = kill(roots, elapsed - self.grace > KILL_PATIENCE);
         let names = survivors.iter().map(Process::to_string);
         if survivors.is_empty() { Ok(KILL_POLL) } else { Err(Trouble::survivors(names)) }
     }
 
     /// Asks each process once. One that is born later is left alone while its parent lives, since it
     /// may be that parent's clean-up.
-    fn ask(&mut self, search: Search<'_>) {
-        let new_roots = roots(search).into_iter().filter(|root| !self.asked.contains(root));
+    fn ask(&mut self, roots: Vec<Process>) {
+        let new_roots = roots.into_iter().filter(|root| !self.asked.contains(&root.identity()));
         let found = Vec::from_iter(new_roots.flat_map(Process::with_descendants));
         let spares_wrapper = self.is_nested && found.iter().any(Process::is_nested);
         for process in found {
-            if self.asked.insert(process.clone()) && (!spares_wrapper || process.is_nested()) {
+            if self.asked.insert(process.identity()) && (!spares_wrapper || process.is_nested()) {
                 for &signal in self.polite_signals {
                     process.signal(signal).ok();
                 }
@@ -71,8 +72,7 @@ impl Stopper {
 }
 
 /// Returns the processes that are left, once there is no use in trying again.
-fn kill(search: Search<'_>, is_last_try: bool) -> Vec<Process> {
-    let roots = roots(search);
+fn kill(roots: Vec<Process>, is_last_try: bool) -> Vec<Process> {
     roots.iter().for_each(Process::kill_group);
     let (mut immune, mut dying) = (Vec::new(), Vec::new());
     for process in roots.into_iter().flat_map(Process::with_descendants) {

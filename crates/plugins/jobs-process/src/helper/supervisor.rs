@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, wait};
 
-use super::descendants::{Search, adopt_orphans, roots};
+use super::descendants::{self, Descendants};
 use super::gauge::Gauge;
 use super::keeper::Keeper;
 use super::report;
@@ -19,11 +19,8 @@ use crate::system::{Identity, MARK, OomScore, Roots, identify};
 use crate::wire::{self, Order, Report, Run, Streams};
 use crate::{Exit, Trouble};
 
-/// Where descendants are not our children, nothing signals their end.
-const STRANGER_POLL: Duration = Duration::from_millis(100);
-
 pub(super) fn run(link: &UnixStream) -> io::Result<()> {
-    let waiter = adopt_orphans().and_then(|()| Waiter::new()).inspect_err(|error| {
+    let waiter = descendants::prepare().and_then(|()| Waiter::new()).inspect_err(|error| {
         report(link, &[Report::NotStarted(format!("cannot supervise a command: {error}"))]);
     })?;
     resume_on_activity(link);
@@ -44,14 +41,14 @@ pub(super) fn run(link: &UnixStream) -> io::Result<()> {
             stopper: None,
             reports: Vec::new(),
         };
-        let leader = match watch.start(*run, identity, &oom_score) {
-            Ok(leader) => leader,
+        let (leader, descendants) = match watch.start(*run, identity, &oom_score) {
+            Ok(started) => started,
             Err(cause) => {
                 watch.finish(Report::NotStarted(cause));
                 continue;
             }
         };
-        let ending = watch.until_gone(leader, &waiter)?;
+        let ending = watch.until_gone(leader, descendants, &waiter)?;
         let is_reusable = ending.is_ok();
         watch.finish(Report::Gone(ending));
         if !is_reusable {
@@ -100,40 +97,45 @@ impl Watch<'_> {
         mut run: Run,
         own: Option<Identity>,
         oom_score: &OomScore,
-    ) -> Result<Pid, String> {
+    ) -> Result<(Pid, Descendants), String> {
         if let Streams::Spooled { dir, max_bytes, max_unclaimed } = &run.streams {
             let keeper = Keeper::new(dir, *max_bytes, *max_unclaimed, &mut self.outputs);
             self.keeper = Some(keeper.map_err(|error| format!("cannot use {dir:?}: {error}"))?);
         }
         run.command.env.extend(own.map(|own| (MARK.into(), own.mark().into())));
-        let leader = oom_score.raised_for(|| spawn(&run, &mut self.outputs))?;
+        let leader = oom_score.raised_for(|| spawn(&run, own, &mut self.outputs))?;
         let pid = leader.as_raw_pid();
-        if let Some((supervisor, command)) = own.zip(identify(pid)) {
-            self.reports.push(Report::Roots(Roots { supervisor, command }));
-        }
+        let roots =
+            own.zip(identify(pid)).map(|(supervisor, command)| Roots { supervisor, command });
+        self.reports.extend(roots.map(Report::Roots));
         self.reports.push(Report::Started { pid });
         self.flush();
-        Ok(leader)
+        Ok((leader, Descendants::of_command(roots)))
     }
 
-    fn until_gone(&mut self, leader: Pid, waiter: &Waiter) -> io::Result<Result<(), Trouble>> {
-        let search = Search::Command(leader);
+    fn until_gone(
+        &mut self,
+        leader: Pid,
+        mut descendants: Descendants,
+        waiter: &Waiter,
+    ) -> io::Result<Result<(), Trouble>> {
         loop {
-            let has_children = self.reap(leader)?;
+            let is_any_left = descendants.are_left(self.reap(leader)?);
             // After reaping, so that an exit is never reported ahead of the output.
             if let Some(keeper) = &mut self.keeper {
                 keeper.spool_output(&mut self.reports);
             }
-            if !has_children && (cfg!(target_os = "linux") || roots(search).is_empty()) {
+            if !is_any_left {
                 return Ok(Ok(()));
             }
             self.begin_any_stop();
             self.flush();
-            let timeout = match self.stopper.as_mut().map(|stopper| stopper.step(search)) {
-                Some(Ok(timeout)) => Some(timeout),
-                Some(Err(trouble)) => return Ok(Err(trouble)),
-                None => (!has_children).then_some(STRANGER_POLL),
-            };
+            let timeout =
+                match self.stopper.as_mut().map(|stopper| stopper.step(descendants.roots())) {
+                    Some(Ok(timeout)) => Some(timeout),
+                    Some(Err(trouble)) => return Ok(Err(trouble)),
+                    None => descendants.time_left(),
+                };
             self.sleep(waiter, timeout.into_iter().chain(self.gauge.time_left()).min())?;
         }
     }

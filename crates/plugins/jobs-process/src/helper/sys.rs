@@ -116,9 +116,18 @@ fn block_signals_except(allowed: &[libc::c_int]) {
     }
 }
 
-#[cfg(target_os = "linux")]
-pub(super) fn block_no_signals() {
-    block_signals_except(&Vec::from_iter(1..=libc::SIGRTMAX()));
+/// Blocks no signal, and gives each its default action.
+pub(super) fn reset_signals() {
+    let last = cfg_select! {
+        target_os = "linux" => libc::SIGRTMAX(),
+        _ => libc::SIGUSR2,
+    };
+    let signals = Vec::from_iter(1..=last);
+    for &signal in &signals {
+        // SAFETY: the default action involves no code of ours. Some signals refuse it.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    block_signals_except(&signals);
 }
 
 /// A helper's one way to sleep: until a child changes state or a descriptor is readable.

@@ -19,6 +19,8 @@ pub(super) struct Session {
 }
 
 impl Session {
+    pub(super) const SHOWS_WAITS: bool = true;
+
     pub(super) fn new(leader: i32, device: PathBuf) -> Self {
         Self { leader: Pid::from_raw(leader), device, waiting: Mutex::default() }
     }

@@ -1,11 +1,17 @@
 //! A pseudo-terminal, and a command on it.
 
-#[cfg(target_os = "linux")]
-mod calls;
-#[cfg(target_os = "linux")]
-mod foreground;
-#[cfg(target_os = "linux")]
-mod thread;
+cfg_select! {
+    any(target_os = "macos", process_table) => {
+        mod glance;
+        use glance::Session;
+    }
+    _ => {
+        mod calls;
+        mod foreground;
+        mod thread;
+        use foreground::Session;
+    }
+}
 
 use std::ffi::OsString;
 use std::io;
@@ -33,8 +39,7 @@ pub struct Pty {
     master: AsyncFd<OwnedFd>,
     /// The program's end, where its unread input shows.
     slave: OwnedFd,
-    #[cfg(target_os = "linux")]
-    session: foreground::Session,
+    session: Session,
 }
 
 /// Whether the foreground program of a [`Pty`] wants input.
@@ -73,7 +78,7 @@ pub struct InputMode {
 
 impl Launcher {
     /// As [`spawn`](Self::spawn), with a new terminal as the command's streams and as its
-    /// controlling terminal.
+    /// controlling terminal. Keep reading it: on macOS the command cannot end with output unread.
     ///
     /// ```
     /// # #[tokio::main(flavor = "current_thread")]
@@ -82,8 +87,13 @@ impl Launcher {
     /// let command = launcher.prepare_unreviewed(jobs_process::Program::new(["stty", "size"]))?;
     ///
     /// let (mut tree, pty) = launcher.spawn_on_pty(command, 24, 80).await?;
+    /// let mut shown = Vec::new();
+    /// while !shown.ends_with(b"\n") {
+    ///     pty.more_output().await?;
+    ///     shown.extend(pty.read(&mut [0; 64]));
+    /// }
+    /// assert_eq!(shown, b"24 80\r\n");
     /// tree.gone(&Default::default()).await?;
-    /// assert_eq!(pty.read(&mut [0; 64]), b"24 80\r\n");
     /// # Ok(()) }
     /// ```
     pub async fn spawn_on_pty(
@@ -100,12 +110,7 @@ impl Launcher {
         let master = unsafe { AsyncFd::register(master) }?;
         let tree =
             self.launch(command, Streams::Terminal(device.clone()), &[master.as_fd()]).await?;
-        let pty = Pty {
-            master,
-            slave,
-            #[cfg(target_os = "linux")]
-            session: foreground::Session::new(tree.pid(), device),
-        };
+        let pty = Pty { master, slave, session: Session::new(tree.pid(), device) };
         Ok((tree, pty))
     }
 }
@@ -132,6 +137,10 @@ fn set_size(terminal: impl AsFd, rows: u16, columns: u16) -> io::Result<()> {
 impl Pty {
     /// While the system gathers input into lines, it drops what a line has beyond about this.
     pub const MAX_LINE_BYTES: usize = if cfg!(target_os = "linux") { 4000 } else { 1000 };
+
+    /// Whether [`demand`](Self::demand) can see what a program is blocked on. On macOS it cannot, and
+    /// says only [`Demand::Working`] or [`Demand::Unknown`].
+    pub const SHOWS_WAITS: bool = Session::SHOWS_WAITS;
 
     /// Waits for output that is newer than the last return. [`read`](Self::read) until there is none
     /// before calling this again. Cancel safe.
@@ -197,18 +206,12 @@ impl Pty {
     }
 
     /// What the foreground program is doing, having got all that was typed before this call.
-    /// Only Linux can tell more than that input is left.
     pub fn demand(&self) -> Demand {
         if self.has_unread_input() {
             return Demand::Working;
         }
-        cfg_select! {
-            target_os = "linux" => {
-                let group = rustix::termios::tcgetpgrp(&self.master);
-                group.map_or(Demand::Working, |group| self.session.demand(group))
-            }
-            _ => Demand::Unknown,
-        }
+        let group = rustix::termios::tcgetpgrp(&self.master);
+        group.map_or(Demand::Working, |group| self.session.demand(group))
     }
 
     /// Typed keys reach the program through a kernel worker, and until then its old wait still shows.

@@ -109,6 +109,25 @@ pub(crate) fn send_some(
     Ok(retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(bytes)], &mut control, flags))?)
 }
 
+/// macOS can destroy a socket that its sender closes while it is still on its way.
+const NEEDS_RECEIPT: bool = cfg!(any(target_os = "macos", process_table));
+
+/// Says that a socket has arrived, to a sender that is in [`await_receipt`].
+pub(crate) fn confirm_receipt(socket: &UnixStream) {
+    if NEEDS_RECEIPT {
+        send_some(socket, &[0], &[]).ok();
+    }
+}
+
+/// Returns once a socket that was just sent may be closed.
+pub(crate) fn await_receipt(mut socket: &UnixStream) -> io::Result<()> {
+    if NEEDS_RECEIPT {
+        socket.set_read_timeout(Some(Duration::from_secs(10)))?;
+        socket.read_exact(&mut [0])?;
+    }
+    Ok(())
+}
+
 /// Blocks for the next frame. The end of the stream is an error.
 pub(crate) fn receive<T: DeserializeOwned>(
     mut socket: &UnixStream,

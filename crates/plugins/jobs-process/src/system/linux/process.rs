@@ -10,20 +10,20 @@ use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_s
 use crate::system::vocabulary::{Identity, Roots};
 
 /// The fields of `/proc/<pid>/stat` that we need. See proc_pid_stat(5).
-pub(super) struct Stat {
-    pub(super) identity: Identity,
-    pub(super) is_zombie: bool,
-    pub(super) is_running: bool,
-    parent: i32,
-    pub(super) session: i32,
-    pub(super) own_ticks: u64,
+pub(crate) struct Stat {
+    pub(crate) identity: Identity,
+    pub(crate) is_zombie: bool,
+    pub(crate) is_running: bool,
+    pub(crate) parent: i32,
+    pub(crate) session: i32,
+    pub(crate) own_ticks: u64,
     /// Those of the descendants that it has reaped.
-    pub(super) reaped_ticks: u64,
-    pub(super) resident_pages: u64,
+    pub(crate) reaped_ticks: u64,
+    pub(crate) resident_pages: u64,
 }
 
 impl Stat {
-    pub(super) fn of(pid: i32) -> Option<Self> {
+    pub(crate) fn of(pid: i32) -> Option<Self> {
         let mut line = [0; 1024];
         let len = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut line).ok()?;
         // The name before it can hold any bytes, spaces and parentheses among them.

@@ -3,6 +3,7 @@
 //! No reused pid is ever signalled. A child keeps its pid until we reap it, and any other process is
 //! checked to be the one that was found.
 
+use std::time::Duration;
 use std::{fmt, fs, io};
 
 use rustix::io::Errno;
@@ -10,10 +11,9 @@ use rustix::process::{
     Pid, Signal, getpgid, getpgrp, getpid, kill_process, kill_process_group, set_child_subreaper,
 };
 
-use super::Search;
-use crate::system::{Identity, identify, read_pids};
+use crate::system::{Identity, Roots, identify, read_pids};
 
-pub(crate) fn adopt_orphans() -> io::Result<()> {
+pub(crate) fn prepare() -> io::Result<()> {
     rustix::thread::set_name(crate::helper::NAME)?;
     set_child_subreaper(Some(getpid()))?;
     // Fail now, not when something has to be stopped.
@@ -25,12 +25,41 @@ pub(crate) fn adopt_orphans() -> io::Result<()> {
     })
 }
 
-/// This helper's own children. Every descendant is below one of them.
-pub(crate) fn roots(search: Search<'_>) -> Vec<Process> {
-    let is_wanted = |&pid: &Pid| match search {
-        Search::Command(_) => true,
-        Search::Children(is_wanted) => is_wanted(pid),
-    };
+/// All that has come from one supervisor's command. The kernel keeps track of it.
+pub(crate) struct Descendants;
+
+impl Descendants {
+    pub(crate) fn of_command(_roots: Option<Roots>) -> Self {
+        Self
+    }
+
+    pub(crate) fn of_supervisor(_pid: Pid) -> Self {
+        Self
+    }
+
+    pub(crate) fn are_left(&mut self, has_children: bool) -> bool {
+        has_children
+    }
+
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        None
+    }
+
+    pub(crate) fn roots(&mut self) -> Vec<Process> {
+        children(|_| true)
+    }
+}
+
+/// What dead supervisors have left, all of which has fallen to the forker.
+pub(crate) fn orphans<'a>(
+    _bereaved: impl Iterator<Item = &'a mut Descendants>,
+    is_supervisor: impl Fn(Pid) -> bool,
+) -> Vec<Process> {
+    children(|&pid| !is_supervisor(pid))
+}
+
+/// This helper's own. Every descendant is below one of them.
+fn children(is_wanted: impl Fn(&Pid) -> bool) -> Vec<Process> {
     let pids = read_pids("/proc/thread-self/children".as_ref());
     let child = |child: Pid| {
         let pid = child.as_raw_pid();
@@ -41,7 +70,7 @@ pub(crate) fn roots(search: Search<'_>) -> Vec<Process> {
     pids.into_iter().filter_map(Pid::from_raw).filter(is_wanted).map(child).collect()
 }
 
-#[derive(Clone, Eq)]
+#[derive(Clone)]
 pub(crate) struct Process {
     identity: Identity,
     /// Its pid, if it is our own child.
@@ -53,6 +82,10 @@ impl Process {
     pub(crate) fn with_descendants(self) -> Vec<Self> {
         let below = self.identity.descendants().into_iter();
         [self].into_iter().chain(below.map(|identity| Self { identity, child: None })).collect()
+    }
+
+    pub(crate) fn identity(&self) -> Identity {
+        self.identity
     }
 
     pub(crate) fn is_zombie(&self) -> bool {
@@ -84,18 +117,6 @@ impl Process {
         {
             kill_process_group(group, Signal::KILL).ok();
         }
-    }
-}
-
-impl PartialEq for Process {
-    fn eq(&self, other: &Self) -> bool {
-        self.identity == other.identity
-    }
-}
-
-impl std::hash::Hash for Process {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.identity.hash(state);
     }
 }
 
