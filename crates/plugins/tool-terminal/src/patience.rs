@@ -3,10 +3,10 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use jobs_process::{Demand, InputMode};
+use jobs_process::{Demand, InputMode, Pty};
 use tokio::time::{sleep, timeout};
 
-use crate::terminal::{Keyboard, Terminal};
+use crate::terminal::{Display, Keyboard, Terminal};
 
 /// A program that cannot be seen to wait is taken to have paused after this much silence.
 pub(crate) const QUIET: Duration = Duration::from_millis(500);
@@ -110,10 +110,20 @@ impl<'a> Observer<'a> {
     }
 
     fn prompt(&self, demand: Demand) -> Prompt {
-        let takes_keys = self.terminal.pty.input_mode().is_ok_and(|mode| !mode.gathers_lines);
+        let Ok(mode) = self.terminal.pty.input_mode() else { return Prompt::Absent };
         let Keyboard { last: typed, prompts, .. } = &*self.terminal.keyboard.lock();
-        let screen = &self.terminal.display.lock().screen;
-        if !takes_keys || screen.is_full_screen() {
+        let Display { screen, shell, .. } = &*self.terminal.display.lock();
+        if !Pty::SHOWS_WAITS && screen.offset() > typed.offset {
+            // Where no wait can be seen, the shell's word and a hidden line must do.
+            let is_asking = match mode.gathers_lines {
+                true => !mode.echoes && screen.before_cursor().trim_end().ends_with(':'),
+                false => shell.is_at_prompt(),
+            };
+            if is_asking {
+                return Prompt::New;
+            }
+        }
+        if mode.gathers_lines || screen.is_full_screen() {
             return Prompt::Absent;
         }
         if screen.has_line_editor() {

@@ -28,7 +28,7 @@ impl Terminal {
         };
         let piece = keys.next_piece(mode, reader, &mut keyboard.line_bytes)?;
         if !piece.trim_ascii().is_empty() {
-            shell.move_on();
+            shell.note_typing();
         }
         keyboard.last = Stroke {
             at: Instant::now(),

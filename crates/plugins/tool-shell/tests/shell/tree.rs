@@ -31,6 +31,24 @@ async fn kill_reaches_a_daemon_in_a_session_of_its_own() {
     kill_with_descendant(&Host::new().await, &format!("({} &>/dev/null &)", rerun_line())).await;
 }
 
+/// Each of these has lost its parent and its session before the supervisor could have seen it.
+#[tokio::test]
+async fn a_daemon_is_followed_without_its_environment_or_without_its_descriptors() {
+    let close_all = "for ((fd = 3; fd < 256; fd++)); do exec {fd}>&-; done";
+    let daemon = "-c 'echo $$ >pid; read -rt 60 <>gate'";
+    let daemons = [
+        format!("(env -i setsid \"$BASH\" {daemon} &)"),
+        format!("cp \"$BASH\" own; ({close_all}; setsid ./own {daemon} &)"),
+    ];
+    for command in daemons {
+        let host = Host::new().await;
+        let follow_on = job_after("job ", &host.run(&command).await);
+        let daemon = host.dir.process("pid").await;
+        host.kill(&follow_on).await;
+        assert!(!daemon.is_alive(), "{command}");
+    }
+}
+
 #[tokio::test]
 async fn term_reaches_descendants_however_they_hide() {
     let child = format!("trap 'echo asked; exit' TERM; echo $BASHPID >pid; {WAIT}");

@@ -33,6 +33,9 @@ const ENVIRONMENT: &[(&str, &str)] = &[
     ("INPUTRC", "/dev/null"),
     // The newer REPL indents by itself, which breaks typed code, and redraws for every key.
     ("PYTHON_BASIC_REPL", "1"),
+    // Apple's bash would begin by advising zsh.
+    #[cfg(target_os = "macos")]
+    ("BASH_SILENCE_DEPRECATION_WARNING", "1"),
 ];
 /// A start-up file, and what describes the host's own terminal.
 const UNSET: &[&str] =

@@ -10,5 +10,7 @@ mod refusals;
 mod shell;
 mod support;
 mod typing;
+#[cfg(process_table)]
+mod unseen;
 mod until;
 mod waiting;
