@@ -214,7 +214,7 @@ impl Monitor {
             let probe = self.state.lock().probe.clone();
             let Some(usage) = probe.usage() else { continue };
             // Even a deadlocked runtime has timers, which take about this much.
-            let is_idle = |before| usage.cpu.saturating_sub(before) <= span / 1000;
+            let is_idle = |before| usage.cpu.abs_diff(before) <= span / 1000;
             if !usage.is_running && cpu_before.is_some_and(is_idle) {
                 idle_looks += 1;
             } else {

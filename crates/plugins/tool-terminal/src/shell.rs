@@ -58,7 +58,8 @@ impl Shell {
         let version = "BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]";
         // The redirections keep it out of `set -x`.
         let report = format!(r#"{{ printf "{start}%d\a" $? >&3; }} 3>&2 2>/dev/null"#);
-        let on_run = format!(r"(({version} >= 404)) && PS0='{start}run\a' || printf '{start}old\a'");
+        let on_run =
+            format!(r"(({version} >= 404)) && PS0='{start}run\a' || printf '{start}old\a'");
         format!("unset PROMPT_COMMAND PS0; {on_run}; PROMPT_COMMAND[{version} >= 501]='{report}'")
     }
 

@@ -19,6 +19,7 @@ async fn a_tree_over_the_memory_cap_fails_though_each_process_is_under_it() {
 }
 
 #[tokio::test]
+#[cfg_attr(process_table, ignore = "the system does the sharing out")]
 async fn memory_that_forks_share_counts_once() {
     let host = Host::with(|setup| setup.process.max_job_memory_bytes = 150_000_000).await;
     let text =
@@ -38,6 +39,7 @@ async fn leftovers_over_the_process_cap_fail_too() {
 }
 
 #[tokio::test]
+#[cfg_attr(process_table, ignore = "only Linux can be told whom to kill")]
 async fn the_kernel_would_kill_a_command_before_its_host_or_its_supervisor() {
     let own = fs::read_to_string("/proc/self/oom_score_adj").unwrap();
     let text = Host::new().await.run("cat /proc/{$$,$PPID}/oom_score_adj").await;

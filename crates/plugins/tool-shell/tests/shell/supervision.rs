@@ -238,6 +238,7 @@ async fn a_clean_up_that_prints_much_still_runs_after_the_host_is_killed() {
 }
 
 #[tokio::test]
+#[cfg_attr(process_table, ignore = "the table has to be polled")]
 async fn nothing_runs_while_a_job_is_silent() {
     let command = format!("seq 100000; exec &>/dev/null; echo $$ >pid; {WAIT}");
     let Some((dir, host)) = other_host(&command, 50).await else { return };

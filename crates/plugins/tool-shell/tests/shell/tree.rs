@@ -42,7 +42,7 @@ async fn a_daemon_is_followed_without_its_environment_or_without_its_descriptors
     ];
     for command in daemons {
         let host = Host::new().await;
-        let follow_on = job_after("job ", &host.run(&command).await);
+        let follow_on = job_after("still running as ", &host.run(&command).await);
         let daemon = host.dir.process("pid").await;
         host.kill(&follow_on).await;
         assert!(!daemon.is_alive(), "{command}");

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::{IntoRawFd, RawFd};
 
-use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
+use rustix::io::{Errno, FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 
 use super::source;
 use crate::system::vocabulary::{Identity, MARK};
@@ -28,7 +28,11 @@ fn position(supervisor: Identity) -> u64 {
 pub(crate) fn take_mark(supervisor: Identity) -> io::Result<()> {
     let mut file = File::open(FILE)?;
     file.seek(SeekFrom::Start(position(supervisor)))?;
-    let mark = fcntl_dupfd_cloexec(file, DESCRIPTOR)?;
+    let mark = match fcntl_dupfd_cloexec(file, DESCRIPTOR) {
+        // The user's limit is lower.
+        Err(Errno::INVAL) => return Ok(()),
+        mark => mark?,
+    };
     fcntl_setfd(&mark, FdFlags::empty())?;
     let _left_open = mark.into_raw_fd();
     Ok(())
