@@ -95,8 +95,12 @@ fn copy(store: &Path) -> TempDir {
     copy
 }
 
+fn fixture(name: &str) -> TempDir {
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name))
+}
+
 fn version_1() -> TempDir {
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1"))
+    fixture("v1")
 }
 
 #[tokio::test]
@@ -118,6 +122,24 @@ async fn a_version_1_store_opens_whole() {
     assert!(host.output(json!({ "job_id": "bash-3" })).await.ends_with("owner: not needed]"));
     let spec = JobSpec::new(JobKind::BASH, "next").owned_by(&host.agent);
     assert_eq!(ManualJob::start(&*host.jobs, spec).await.unwrap().id().number, 5);
+}
+
+#[tokio::test]
+async fn a_version_2_store_opens_whole() {
+    let dir = fixture("v2");
+    let host = Host::open(dir.path()).await;
+    assert_eq!(host.take_notices(), ["bash-4"]);
+    let expected = [
+        ("bash-1", "(no new output)\n[status: completed, exit code: 0]"),
+        ("bash-2", "unread\n[status: completed, exit code: 3]"),
+        ("bash-4", "after\n[status: completed, exit code: 7]"),
+    ];
+    for (id, text) in expected {
+        assert_eq!(host.output(json!({ "job_id": id })).await, text);
+    }
+    let attended = host.jobs.operator().get("bash-3".parse().unwrap()).await.unwrap();
+    assert_eq!(attended.placement, jobs::Placement::Foreground);
+    assert_eq!(attended.facts.get(), Some(jobs_process::Exit::Code(0)));
 }
 
 #[tokio::test]
