@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::environment::Withheld;
+use crate::environment::{Withheld, canonical};
 use crate::system::Usage;
 
 /// A program with all that it starts from, as a [hook](crate::CommandHook) sees it.
@@ -19,7 +19,7 @@ pub struct Command {
     pub program: OsString,
     /// The arguments that follow the program.
     pub args: Vec<OsString>,
-    /// The whole environment. Nothing else is inherited.
+    /// The whole environment. Nothing else is inherited. On Windows the names are in upper case.
     #[cfg_attr(unix, serde(with = "crate::variables"))]
     pub env: BTreeMap<OsString, OsString>,
     /// An absolute path.
@@ -64,6 +64,7 @@ impl Caps {
 pub(crate) struct ForHost {
     pub(crate) label: String,
     pub(crate) input: Option<Arc<[u8]>>,
+    #[cfg_attr(windows, expect(dead_code, reason = "output there is always a pipe"))]
     pub(crate) is_line_buffered: bool,
     pub(crate) stall_after_ms: u64,
     pub(crate) withheld: Option<Withheld>,
@@ -130,6 +131,6 @@ impl Command {
 
     /// Sets environment variables.
     pub fn set_env(&mut self, variables: &[(&str, &str)]) {
-        self.env.extend(variables.iter().map(|&(name, value)| (name.into(), value.into())));
+        self.env.extend(variables.iter().map(|&(name, value)| (canonical(name), value.into())));
     }
 }

@@ -40,20 +40,35 @@ impl Exit {
 
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        macro_rules! name {
-            ($signal:expr, $($name:ident)*) => {
-                match $signal {
-                    $(libc::$name => f.write_str(concat!("signal: ", stringify!($name))),)*
-                    other => write!(f, "signal: {other}"),
-                }
-            };
-        }
         match *self {
-            Self::Code(code) => write!(f, "exit code: {code}"),
-            Self::Signal(signal) => {
-                name!(signal, SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS
-                SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGSYS)
+            // Windows ends a crashed process with one of these, which are known by their hex digits.
+            Self::Code(code) if code.cast_unsigned() >> 28 == 0xC => {
+                write!(f, "exit code: {code:#X}")
             }
+            Self::Code(code) => write!(f, "exit code: {code}"),
+            Self::Signal(signal) => match name_of(signal) {
+                Some(name) => write!(f, "signal: {name}"),
+                None => write!(f, "signal: {signal}"),
+            },
         }
     }
+}
+
+#[cfg(unix)]
+fn name_of(signal: i32) -> Option<&'static str> {
+    macro_rules! among {
+        ($($name:ident)*) => {
+            match signal {
+                $(libc::$name => Some(stringify!($name)),)*
+                _ => None,
+            }
+        };
+    }
+    among!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV
+        SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGSYS)
+}
+
+#[cfg(windows)]
+fn name_of(_signal: i32) -> Option<&'static str> {
+    None
 }

@@ -171,9 +171,12 @@ impl Launcher {
             let first = self.first_directory.as_ref().ok_or_else(|| refuse(given, error))?;
             std::path::absolute(first.join(given))
         })?;
-        // The last `.` makes this fail for a file, and for a directory that cannot be entered.
-        workdir.join(".").metadata().map_err(|error| refuse(&workdir, error))?;
-        Ok(workdir)
+        // The last `.` makes this fail for a directory that cannot be entered.
+        match workdir.join(".").metadata() {
+            Ok(found) if found.is_dir() => Ok(workdir),
+            Ok(_) => Err(refuse(&workdir, io::ErrorKind::NotADirectory.into())),
+            Err(error) => Err(refuse(&workdir, error)),
+        }
     }
 }
 

@@ -12,6 +12,7 @@
 //! | handle a program's streams yourself | [`Launcher::prepare`], a `spawn` method, and a [`Monitor`] |
 //!
 //! # How it works
+//! On Windows each tree is in a job object, which the system empties when the host dies. On Unix:
 //! ```text
 //! host ── forker ─┬─ supervisor ── command ── …
 //!                 └─ supervisor ── command ── …
@@ -24,8 +25,6 @@
 //! killed, its tree falls to the forker, which kills that in turn.
 //!
 //! This crate must be linked into the executable, not loaded from a shared library.
-
-#![cfg(unix)]
 
 mod bash;
 mod command;
@@ -43,6 +42,7 @@ mod platform;
 mod program;
 mod report;
 mod streams;
+#[cfg_attr(windows, allow(dead_code, unused_imports, reason = "only its terms serve there"))]
 mod system;
 mod tree;
 mod trouble;
@@ -75,6 +75,9 @@ mod supervised;
 mod variables;
 #[cfg(unix)]
 mod wire;
+
+#[cfg(windows)]
+mod windows;
 
 pub use command::{Command, Confinement};
 pub use config::Config;

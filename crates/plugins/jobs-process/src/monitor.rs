@@ -116,6 +116,14 @@ impl Monitor {
         self.note_output_before(Duration::ZERO);
     }
 
+    /// What makes output the job's.
+    pub(crate) fn recorder(&self, job: &JobHandle) -> impl Fn(&[u8]) {
+        |bytes| {
+            self.note_output();
+            job.append_bytes(bytes);
+        }
+    }
+
     pub(crate) fn note_output_before(&self, age: Duration) {
         let (now, mut state) = (Instant::now(), self.state.lock());
         state.printed_at = now.checked_sub(age).unwrap_or(now);

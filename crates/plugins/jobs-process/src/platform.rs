@@ -11,6 +11,10 @@
 //! | [`bash`] | Finds bash, and gets a script into it. |
 //! | [`outlast_limits`] | Keeps the user's limits from ending the host. |
 
+#[cfg(windows)]
+pub use crate::windows::{Capture, outlast_limits};
+#[cfg(windows)]
+pub(crate) use crate::windows::{Feed, Hold, Pool, Probe, Stdin, bash};
 #[cfg(unix)]
 pub use crate::{capture::Capture, limits::outlast_limits};
 #[cfg(unix)]

@@ -31,6 +31,17 @@ pub(crate) struct Delivery {
     pub(crate) env: Vec<(OsString, OsString)>,
 }
 
+/// A script in parts that each fit in an argument or a variable. There is at least one.
+pub(crate) fn pieces(mut text: &str, max_bytes: usize) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while pieces.is_empty() || !text.is_empty() {
+        let piece;
+        (piece, text) = text.split_at(text.floor_char_boundary(max_bytes));
+        pieces.push(piece);
+    }
+    pieces
+}
+
 impl Program {
     /// A program and its arguments, which no shell reads. A bare name is looked up in `PATH`.
     pub fn new(argv: impl IntoIterator<Item: Into<OsString>>) -> Self {

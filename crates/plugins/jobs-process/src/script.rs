@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt::Write;
 
-use crate::program::{Delivery, Program};
+use crate::program::{Delivery, Program, pieces};
 
 /// Linux allows 128 KiB in one argument or variable.
 const MAX_PIECE_BYTES: usize = 120 * 1024;
@@ -26,7 +26,8 @@ fn direct(script: &str) -> Delivery {
         return Delivery { args: running(script), env: Vec::new() };
     }
     // Even these two words are in variables, so that no word at all is there to be found.
-    let values = Vec::from_iter(["export -n", "eval"].into_iter().chain(pieces(script)));
+    let values =
+        Vec::from_iter(["export -n", "eval"].into_iter().chain(pieces(script, MAX_PIECE_BYTES)));
     let names = Vec::from_iter((0..values.len()).map(|n| format!("_{n}")));
     let run = format!("$_0 {}; $_1 \"${}\"", names.join(" "), names[2..].join("$"));
     let env = names.into_iter().zip(values).map(|(name, value)| (name.into(), value.into()));
@@ -39,7 +40,7 @@ fn in_arguments(script: &str) -> Vec<OsString> {
         ..=MAX_DISGUISED_BYTES => format!("{} {}", disguised("eval"), disguised(script)),
         _ => script.to_owned(),
     };
-    let pieces = pieces(&text);
+    let pieces = pieces(&text, MAX_PIECE_BYTES);
     if let [whole] = pieces[..] {
         return running(whole);
     }
@@ -72,15 +73,4 @@ fn disguised(text: &str) -> String {
     let mut word = String::from("$'");
     text.bytes().for_each(|byte| _ = write!(word, "\\x{byte:02x}"));
     word + "'"
-}
-
-/// At least one.
-fn pieces(mut text: &str) -> Vec<&str> {
-    let mut pieces = Vec::new();
-    while pieces.is_empty() || !text.is_empty() {
-        let piece;
-        (piece, text) = text.split_at(text.floor_char_boundary(MAX_PIECE_BYTES));
-        pieces.push(piece);
-    }
-    pieces
 }

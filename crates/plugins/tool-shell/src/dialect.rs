@@ -5,7 +5,11 @@ use jobs::JobKind;
 use jobs_process::Program;
 
 /// Linux allows 128 KiB in one argument. This much becomes 120 KiB of base64, with no padding.
-const MAX_PIECE_BYTES: usize = 90 * 1024;
+const MAX_ARGUMENT_BYTES: usize = 90 * 1024;
+/// Windows allows 32,767 characters in one variable. This much becomes 32,000, with no padding.
+const MAX_VARIABLE_BYTES: usize = 24_000;
+/// With a number, it names a piece of a script.
+const VARIABLE: &str = "JOBS_SCRIPT_";
 
 /// Defines what the script is piped to. PowerShell's own `Out-Default` cuts tables to 80 columns,
 /// and drops a table that is followed by `exit` or `throw`. Keeping the name lets native commands
@@ -61,7 +65,8 @@ impl Dialect {
     pub(crate) fn pwsh() -> Option<Self> {
         which::which("pwsh").ok()?;
         let kind = JobKind::register("pwsh").ok()?;
-        Some(Self { kind, language: "PowerShell", forgotten: "cd and variables", program: pwsh })
+        let program = if cfg!(windows) { pwsh_by_variables } else { pwsh_by_arguments };
+        Some(Self { kind, language: "PowerShell", forgotten: "cd and variables", program })
     }
 }
 
@@ -69,10 +74,32 @@ impl Dialect {
 ///
 /// PowerShell joins these with spaces, which base64 ignores. They make one line, because an error
 /// on any later line would be shown with our source. `-EncodedCommand` would turn errors into XML.
-fn pwsh(script: &str) -> Program {
+fn pwsh_by_arguments(script: &str) -> Program {
     let before = format!("{PWSH_SETUP}; . (& {{ {PWSH_LOAD} }} '");
-    let start = ["pwsh", "-NoProfile", "-NonInteractive", "-Command", &before].map(String::from);
-    let pieces =
-        script.as_bytes().chunks(MAX_PIECE_BYTES).map(|piece| BASE64_STANDARD.encode(piece));
-    Program::new(start.into_iter().chain(pieces).chain(["') | Out-Default".into()]))
+    let pieces = in_base64(script, MAX_ARGUMENT_BYTES);
+    pwsh([before].into_iter().chain(pieces).chain(["') | Out-Default".into()]))
+}
+
+/// Windows limits the whole command line to 32,767 characters, but not the number of variables.
+/// They are removed before the script runs.
+fn pwsh_by_variables(script: &str) -> Program {
+    let pieces = Vec::from_iter(in_base64(script, MAX_VARIABLE_BYTES));
+    let take = format!(
+        "foreach ($n in 1..{}) {{ $name = 'Env:{VARIABLE}' + $n; \
+            (Get-Item $name).Value; Remove-Item $name }}",
+        pieces.len()
+    );
+    let run =
+        format!("{PWSH_SETUP}; . (& {{ {PWSH_LOAD} }} (-join (& {{ {take} }}))) | Out-Default");
+    let variables = (1..).map(|n| format!("{VARIABLE}{n}")).zip(pieces);
+    variables.fold(pwsh([run]), |program, (name, piece)| program.env(name, piece))
+}
+
+fn pwsh(command: impl IntoIterator<Item = String>) -> Program {
+    let start = ["pwsh", "-NoProfile", "-NonInteractive", "-Command"].map(String::from);
+    Program::new(start.into_iter().chain(command))
+}
+
+fn in_base64(script: &str, piece_bytes: usize) -> impl Iterator<Item = String> {
+    script.as_bytes().chunks(piece_bytes).map(|piece| BASE64_STANDARD.encode(piece))
 }

@@ -21,8 +21,6 @@
 //! # Ok(()) }
 //! ```
 
-#![cfg(unix)]
-
 mod dialect;
 mod tool;
 mod unattended;

@@ -76,7 +76,7 @@ impl Args {
 }
 
 impl Shell {
-    /// The `bash` tool.
+    /// The `bash` tool. On Windows it needs Git for Windows.
     pub fn bash(launcher: Launcher) -> Self {
         Self { launcher, dialect: Dialect::bash() }
     }
@@ -85,6 +85,15 @@ impl Shell {
     /// version 7.3 or later.
     pub fn pwsh(launcher: Launcher) -> Option<Self> {
         Some(Self { launcher, dialect: Dialect::pwsh()? })
+    }
+
+    /// A tool for each shell that is installed, the system's own first: `pwsh` on Windows, and
+    /// `bash` elsewhere. On Windows there may be none.
+    pub fn installed(launcher: &Launcher) -> Vec<Self> {
+        let bash = Program::has_bash().then(|| Self::bash(launcher.clone()));
+        let pwsh = Self::pwsh(launcher.clone());
+        let shells = if cfg!(windows) { [pwsh, bash] } else { [bash, pwsh] };
+        shells.into_iter().flatten().collect()
     }
 
     /// The first half of a call: checks the command, asks the hook, and makes what runs it here.

@@ -25,6 +25,9 @@ const PRESET: &[(&str, &str)] = &[
     ("PYTHONUNBUFFERED", "1"),
     ("PIP_PROGRESS_BAR", "off"),
     ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
+    // Or else Python writes to a pipe in a legacy code page, and fails on text outside it.
+    #[cfg(windows)]
+    ("PYTHONIOENCODING", "utf-8"),
 ];
 
 /// Sets up the environment of the `program` that runs `script`.

@@ -145,11 +145,7 @@ impl Feed {
         event: impl Future<Output = T>,
     ) -> T {
         let Some(spool) = &mut self.spool else {
-            let append = |bytes: &[u8]| {
-                monitor.note_output();
-                job.append_bytes(bytes);
-            };
-            return self.capture.during(append, event).await;
+            return self.capture.during(monitor.recorder(job), event).await;
         };
         // A ring can have gone to a host that is no more, so look before and after as well.
         spool.pass_on(job);

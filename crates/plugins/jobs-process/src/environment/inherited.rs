@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use wildmatch::WildMatch;
 
 use super::credentials::{holds_a_password, names_a_secret};
 use super::routes::directs_traffic;
+use super::{canonical, matcher};
 use crate::Config;
 
 /// The variables that pass, and the names of the credentials that do not.
@@ -31,7 +31,7 @@ impl Inherited {
 
 fn sift(all: Variables, config: &Config) -> Sifted {
     let any_of = |patterns: &[String]| {
-        let patterns = Vec::from_iter(patterns.iter().map(|pattern| WildMatch::new(pattern)));
+        let patterns = Vec::from_iter(patterns.iter().map(|pattern| matcher(pattern)));
         move |name: &str| patterns.iter().any(|pattern| pattern.matches(name))
     };
     let (is_passed, is_barred) = (any_of(&config.pass_env), any_of(&config.withhold_env));
@@ -47,6 +47,7 @@ fn sift(all: Variables, config: &Config) -> Sifted {
     };
     let env = all
         .into_iter()
+        .map(|(name, value)| (canonical(name), value))
         .filter(|(name, value)| is_allowed(&name.to_string_lossy(), &value.to_string_lossy()))
         .collect();
     withheld.sort();
