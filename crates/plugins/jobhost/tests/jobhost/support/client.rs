@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{PATIENCE, Process, Scratch};
+use super::{PATIENCE, Process, SHELL, Scratch};
 
 pub(crate) struct Client {
     pub(crate) process: Process,
@@ -86,7 +86,7 @@ impl Client {
     /// Starts a background command, and returns its job's id.
     #[track_caller]
     pub(crate) fn start(&mut self, command: &str) -> String {
-        let reply = self.call("bash", json!({ "command": command, "run_in_background": true }));
+        let reply = self.call(SHELL, json!({ "command": command, "run_in_background": true }));
         let id = reply.strip_prefix("started background job ").unwrap().split_whitespace().next();
         id.unwrap().to_owned()
     }

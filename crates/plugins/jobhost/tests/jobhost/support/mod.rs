@@ -2,18 +2,27 @@
 
 mod client;
 mod process;
+#[cfg(unix)]
 mod terminal;
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 pub(crate) use jobs_test_support::{PATIENCE, found_blocking as eventually};
 use tempfile::TempDir;
 
 pub(crate) use self::client::Client;
-pub(crate) use self::process::{Finished, Process};
+#[cfg(unix)]
+pub(crate) use self::process::Finished;
+pub(crate) use self::process::Process;
+#[cfg(unix)]
 pub(crate) use self::terminal::Terminal;
+
+pub(crate) const JOBHOST: &str = env!("CARGO_BIN_EXE_jobhost");
+
+/// The tool for this system's own shell.
+pub(crate) const SHELL: &str = if cfg!(windows) { "pwsh" } else { "bash" };
 
 /// A command that waits for [`Scratch::open_gate`], or for a minute.
 pub(crate) const GATE: &str = "until [[ -e gate ]] || ((SECONDS > 60)); do sleep 0.02; done";
@@ -46,11 +55,24 @@ impl Scratch {
         self.write("gate", "");
     }
 
-    /// `jobhost ARGS` in here, with a bare environment and three pipes.
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_jobhost"));
-        command.args(args).current_dir(&self.root).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.root.path());
+        let mut command = self.program(JOBHOST);
+        command.args(args);
+        command
+    }
+
+    /// A program in here, with a bare environment, `jobhost` on its PATH, and three pipes.
+    pub(crate) fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).env_clear();
+        let mut path = vec![Path::new(JOBHOST).parent().unwrap().to_owned()];
+        path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
+        command.env("PATH", env::join_paths(path).unwrap()).env("HOME", self.root.path());
+        if cfg!(windows) {
+            let needed = ["SystemRoot", "PATHEXT", "TEMP", "TMP"];
+            command.envs(needed.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
+            command.env("USERPROFILE", self.root.path());
+        }
         command.env("JOBHOST_STATE_DIR", &self.state_dir);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -76,9 +98,16 @@ impl Scratch {
     }
 }
 
+#[cfg(unix)]
 #[track_caller]
 pub(crate) fn await_gone(pid: u32) {
-    eventually("a process to end", || (!jobs_test_support::is_alive(pid)).then_some(()));
+    let is_alive = || {
+        cfg_select! {
+            target_os = "linux" => jobs_test_support::is_alive(pid),
+            _ => !jobs_process::OtherProcess(pid).arguments().is_empty(),
+        }
+    };
+    eventually("a process to end", || (!is_alive()).then_some(()));
 }
 
 /// Nothing that makes [`HOSTILE`] so has come through.
