@@ -94,6 +94,7 @@ fn is_outside(pattern: &str, workspace: &Workspace) -> bool {
 }
 
 #[cfg(all(test, unix))]
+#[allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 mod tests {
     use serde_json::json;
 

@@ -175,6 +175,7 @@ impl Profile {
 }
 
 #[cfg(all(test, unix))]
+#[allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 mod tests {
     use std::fs;
 
