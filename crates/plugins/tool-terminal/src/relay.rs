@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use jobs::{AgentId, JobHandle, JobRegistry, JobView, Result, Seen, Watch, utf8};
+use jobs::{AgentId, Facts, JobHandle, JobRegistry, JobView, Result, Seen, Watch, utf8};
+use tool_jobs::NotifyOn;
 
 use crate::terminal::Terminal;
 
@@ -15,6 +16,8 @@ pub(crate) struct Relay<'a> {
     pub(crate) to: &'a JobHandle,
     /// The offset from which a full-screen program's output was left out, if any was.
     pub(crate) skipped_from: Option<u64>,
+    /// The terminal's watch, as it was last passed on.
+    pub(crate) watch: Option<NotifyOn>,
 }
 
 impl Relay<'_> {
@@ -46,6 +49,7 @@ impl Relay<'_> {
     async fn catch_up(&mut self) -> Result<JobView> {
         let (caller, id) = (self.agent.caller(), self.from.id());
         let job = self.jobs.get(caller, id).await?;
+        self.pass_on_watch(&job);
         let mut cursor = job.output.cursor;
         while cursor < job.output.end {
             let mut page = self.jobs.read_at(caller, id, cursor, PAGE_BYTES).await?;
@@ -70,6 +74,16 @@ impl Relay<'_> {
             tokio::task::yield_now().await;
         }
         Ok(job)
+    }
+
+    /// The lines are unread only in the send, so only there can the terminal's watch alert.
+    fn pass_on_watch(&mut self, terminal: &JobView) {
+        let watch = terminal.facts.get();
+        if watch != self.watch {
+            let cleared = || Facts::default().without::<NotifyOn>();
+            self.to.set_facts(watch.as_ref().map_or_else(cleared, Facts::of));
+            self.watch = watch;
+        }
     }
 
     fn append(&mut self, offset: u64, bytes: &[u8]) {

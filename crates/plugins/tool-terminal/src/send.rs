@@ -52,6 +52,7 @@ struct Sending {
 
 impl Drop for Sending {
     fn drop(&mut self) {
+        self.terminal.job.update_progress("");
         self.terminal.keyboard.lock().holder = None;
     }
 }
@@ -81,11 +82,13 @@ impl Sending {
         cancel: &CancellationToken,
     ) -> Result<Outcome, BoxError> {
         let Self { jobs, agent, terminal, job } = self;
+        terminal.job.update_progress(format!("its output goes to {}", job.id()));
         // If the terminal ends now, this job tells of it.
         let _claim = jobs.claim(agent.caller(), terminal.id()).await?;
         let unread = jobs.get(agent.caller(), terminal.id()).await?.output.cursor;
         let until = until.as_ref().map(|until| (until, unread));
-        let mut relay = Relay { jobs, agent, from: terminal, to: job, skipped_from: None };
+        let mut relay =
+            Relay { jobs, agent, from: terminal, to: job, skipped_from: None, watch: None };
         let outcome = tokio::select! {
             biased;
             closed = relay.until_closed() => self.tell_of(closed?, cancel).await?,

@@ -109,3 +109,24 @@ async fn the_last_person_to_leave_gives_the_size_back() {
     drop(second);
     assert_has(&model.send("stty size").await, "40 160\n");
 }
+
+#[tokio::test]
+async fn a_terminals_watch_follows_its_output_to_a_send() {
+    for is_set_first in [true, false] {
+        let model = Model::at_prompt().await;
+        let watch = || model.call("job_output", json!({ "job_id": TERMINAL, "notify_on": "^42" }));
+        if is_set_first {
+            watch().await;
+        }
+        let send = model.start(&format!("echo > up; {WAIT}; echo $((6 * 7)); sleep 60")).await;
+        model.line_in("up").await;
+        let read = if is_set_first { model.output(TERMINAL).await } else { watch().await };
+        assert_has(&read, &format!("[status: running, its output goes to {send}]"));
+
+        model.dir.release();
+        let alert = model.watch(&send, Watch::Alert).await.alert;
+        assert_eq!(alert.as_deref(), Some("1 unread line matches notify_on"));
+        model.kill(&send).await;
+        assert_has(&model.output(TERMINAL).await, "[status: running]");
+    }
+}
