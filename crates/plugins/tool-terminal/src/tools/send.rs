@@ -1,14 +1,16 @@
 //! `terminal_send`
 
-use jobs::{BoxError, JobSpec};
+use jobs::{BoxError, JobSpec, Status, Watch};
 use jobs_process::Proposal;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::time::timeout;
 use tool_jobs::{Context, Launch, Pattern, Reply, Tool, Value};
 
 use super::OUTPUT_LIMIT_BYTES;
 use crate::keys::Keys;
 use crate::send::{self, Unfinished};
+use crate::terminal::Terminal;
 use crate::terminals::Terminals;
 use crate::until::Until;
 
@@ -60,6 +62,7 @@ impl Tool for TerminalSend {
         };
         let proposal = Proposal::new(agent, tool, text).with_extensions(cx.extensions());
         self.0.launcher.review(proposal.typed_into(&terminal.command)).await?;
+        outwait_killed_send(cx, &terminal).await;
 
         // Never the text: whether a prompt hides it cannot be known behind ssh or a line editor.
         let label = format!("input to {}", terminal.id());
@@ -73,6 +76,16 @@ impl Tool for TerminalSend {
             .timeout_ms(if args.run_in_background { args.timeout_ms } else { patience_ms });
         let reply = cx.launch(spec, send::starter(cx, terminal, keys, until), launch).await?;
         Ok(without_false_completion(reply))
+    }
+}
+
+/// A send that was killed keeps the keyboard until its Ctrl-C has had its effect.
+async fn outwait_killed_send(cx: Context<'_>, terminal: &Terminal) {
+    let (jobs, caller, holder) = (cx.jobs(), cx.caller(), terminal.keyboard.lock().holder);
+    if let Some(id) = holder
+        && jobs.get(caller, id).await.is_ok_and(|send| send.status == Status::Stopping)
+    {
+        timeout(cx.timeout(None), jobs.watch(caller, id, Watch::Ending)).await.ok();
     }
 }
 

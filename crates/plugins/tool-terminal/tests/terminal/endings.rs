@@ -33,6 +33,15 @@ async fn killing_a_send_interrupts_the_program_and_keeps_the_shell() {
 }
 
 #[tokio::test]
+async fn a_send_straight_after_a_kill_waits_its_turn() {
+    let model = Model::at_prompt().await;
+    let send = model.start(SLEEPER).await;
+    model.line_in("pid").await;
+    model.call("job_kill", serde_json::json!({ "job_id": send })).await;
+    assert_has(&model.send("echo $((6 * 7))").await, "42\n");
+}
+
+#[tokio::test]
 async fn a_kill_just_as_the_command_starts_keeps_the_shell() {
     let model = Model::at_prompt().await;
     for _ in 0..100 {
