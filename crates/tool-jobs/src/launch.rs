@@ -151,7 +151,7 @@ impl Context<'_> {
         let (jobs, caller) = (self.jobs(), self.caller());
         let began = Instant::now();
         let (matched, unmet) = if let Some(pattern) = until {
-            let waited = Box::pin(output::until(self, id, &pattern, patience)).await?;
+            let waited = Box::pin(output::until(self, id, &pattern, patience, false)).await?;
             if waited.found.is_some() {
                 let ending = jobs.watch(caller, id, Watch::Ending);
                 timeout(self.within_client_limit(LAST_WORDS), ending).await.ok().transpose()?;

@@ -140,3 +140,21 @@ async fn a_tool_that_panics_gives_an_error_and_the_rest_work_on() {
     assert!(h.error("run", json!({})).await.contains("panicked"));
     h.text("job_list", json!({})).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_watched_line_does_not_cut_short_a_start_that_waits_for_another() {
+    for in_background in [false, true] {
+        let h = Harness::new().await;
+        let args =
+            json!({ "until": "ready", "notify_on": "warn", "run_in_background": in_background });
+        let (call, server) = run_with(&h, args).await;
+        let boot = async {
+            server.append("warning\n");
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            server.append("ready\n");
+        };
+        assert_eq!(tokio::join!(call, boot).0, "warning\nready\nstarted background job bash-1");
+        quiesce().await;
+        assert_eq!(h.told(), []);
+    }
+}

@@ -4,7 +4,7 @@ use std::iter::once;
 use std::time::Duration;
 
 use futures_util::future::select_all;
-use jobs::{Caller, JobId, JobRegistry, JobView, Placement, Result, Watch};
+use jobs::{Caller, JobId, JobRegistry, JobView, Result, Watch};
 use tokio::time::{Instant, timeout};
 
 use super::pages::Pages;
@@ -22,19 +22,19 @@ pub(crate) struct Waited {
     pub(crate) remark: String,
 }
 
-/// Waits until an unread line matches, the job ends or alerts, or the time is up.
-/// Nothing is consumed.
+/// Waits until an unread line matches, the job ends, or the time is up. With `heeds_alert`, a new
+/// alert ends the wait too. Nothing is consumed.
 pub(crate) async fn until(
     cx: Context<'_>,
     id: JobId,
     pattern: &Pattern,
     patience: Duration,
+    heeds_alert: bool,
 ) -> Result<Waited> {
     let (jobs, caller) = (&**cx.jobs(), cx.caller());
     let job = jobs.get(caller, id).await?;
     let cursor = job.output.cursor;
-    // An alert from before the wait is no news, and one in the foreground is nobody's yet.
-    let heeds_alert = job.alert.is_none() && job.placement != Placement::Foreground;
+    let heeds_alert = heeds_alert && job.alert.is_none();
     let search = Search::new(pattern, cursor);
     let (found, job) = wait(jobs, caller, job, search, patience, heeds_alert).await?;
     let was_cut_short = job.status.is_finished() || (heeds_alert && job.alert.is_some());

@@ -111,7 +111,7 @@ async fn show_match(
     patience: Duration,
     how: Read<'_>,
 ) -> jobs::Result<Reply> {
-    let waited = output::until(cx, id, pattern, patience).await?;
+    let waited = output::until(cx, id, pattern, patience, true).await?;
     let (footer, matches) = (Footer::Status(Some(&waited.remark)), waited.found.as_slice());
     cx.show(id, Read { footer, matches, ..how }).await
 }
