@@ -156,19 +156,23 @@ impl Context<'_> {
                 let ending = jobs.watch(caller, id, Watch::Ending);
                 timeout(self.within_client_limit(LAST_WORDS), ending).await.ok().transpose()?;
             }
-            (waited.found, format!("; {}", waited.remark.trim_start_matches("timed out, ")))
+            let unmet = waited.found.is_none().then_some(waited.remark);
+            (waited.found, unmet)
         } else {
             timeout(patience, jobs.watch(caller, id, Watch::Ending)).await.ok().transpose()?;
-            (None, String::new())
+            (None, None)
         };
+        let unmet = unmet.as_deref().map(|remark| remark.trim_start_matches("timed out, "));
         let has_ended = jobs.get(caller, id).await?.status.is_finished();
         if has_ended || !jobs.promote(caller, id).await? {
-            return self.show(id, Read { matches: matched.as_slice(), ..Read::default() }).await;
+            let (footer, matches) = (Footer::Status(unmet), matched.as_slice());
+            return self.show(id, Read { footer, matches, ..Read::default() }).await;
         }
         let lead = match matched {
             Some(_) => String::new(),
             None => {
                 let waited = text::duration(began.elapsed().min(patience));
+                let unmet = unmet.map(|remark| format!("; {remark}")).unwrap_or_default();
                 format!("[still running after {waited}{unmet}]\n")
             }
         };

@@ -86,7 +86,7 @@ async fn until_answers_at_its_line_or_else_as_usual() {
         let (call, crash) = run_with(&h, args.clone()).await;
         crash.append("no such file\n");
         exit(&crash).await;
-        assert_eq!(call.await, "no such file\n[status: completed, exit code: 0]");
+        assert_eq!(call.await, "no such file\n[status: completed, exit code: 0; pattern not seen]");
 
         let (call, slow) = run_with(&h, args.clone()).await;
         let answer = "[still running after 9s; pattern not seen]\nstarted background job bash-3";

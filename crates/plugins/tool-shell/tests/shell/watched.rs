@@ -28,7 +28,7 @@ async fn notify_on_sees_one_too() {
 async fn it_still_has_no_input_and_no_terminal_to_prompt_on() {
     let command = "cat; : >/dev/stderr; (read -r <&2) 2>/dev/null; echo $?; \
         read -ra stat </proc/$$/stat; echo ${stat[6]}";
-    let text = Host::new().await.run_with(command, json!({ "until": "never" })).await;
+    let text = Host::new().await.run_with(command, json!({ "notify_on": "never" })).await;
     assert!(text.starts_with("1\n0\n") && text.ends_with(SUCCESS), "{text}");
 }
 
