@@ -34,6 +34,17 @@ async fn matching_lines_alert_once_until_they_are_read() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_read_does_not_wait_for_an_alert_that_was_told_already() {
+    let h = Harness::new().await;
+    let job = h.launched(json!({ "notify_on": "error" })).await;
+    job.append("error\n");
+    assert_eq!(alerts(&h).await.len(), 1);
+    let wait = || timed(h.output(job.id(), json!({ "wait": true, "timeout_ms": 5000 })));
+    assert_eq!(wait().await, ("error\n[status: running]".into(), 200));
+    assert_eq!(wait().await.1, 5000);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_read_or_the_ending_takes_the_place_of_the_alert() {
     let h = Harness::new().await;
     let job = h.launched(json!({ "notify_on": "error" })).await;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use crate::output::{self, Footer, Pattern, Read};
-use crate::watch::NotifyOn;
+use crate::watch::{NotifyOn, SETTLE_TIME};
 use crate::{Context, Effect, Reply, Tool};
 
 pub(crate) struct JobOutput;
@@ -70,10 +70,7 @@ impl Tool for JobOutput {
         let _claim =
             if wait || until.is_some() { Some(jobs.claim(caller, id).await?) } else { None };
         if wait && until.is_none() {
-            // Browsing withdraws no alert, so the same one would cut short every such wait.
-            let news =
-                jobs.watch(caller, id, if is_browsing { Watch::Ending } else { Watch::Alert });
-            timeout(patience, news).await.ok().transpose()?;
+            timeout(patience, news(cx, id, is_browsing)).await.ok().transpose()?;
         }
         let how = Read { tail, ..Read::default() };
         // Boxed, to keep the future of a plain read small.
@@ -84,6 +81,20 @@ impl Tool for JobOutput {
         };
         Ok(Reply { sets_watch, ..reply })
     }
+}
+
+/// Waits until the job has ended, or needs the read that follows.
+async fn news(cx: Context<'_>, id: JobId, is_browsing: bool) -> jobs::Result<()> {
+    let (jobs, caller) = (cx.jobs(), cx.caller());
+    // Browsing withdraws no alert, so the same one would cut short every such wait.
+    if is_browsing {
+        return jobs.watch(caller, id, Watch::Ending).await.map(drop);
+    }
+    // Once a notice has told of unread lines, no alert comes until they are read.
+    let job = jobs.get(caller, id).await?;
+    let unread = Box::pin(cx.tools.watches.first_match(cx, &job)).await?;
+    let patience = if unread.is_some() { SETTLE_TIME } else { Duration::MAX };
+    timeout(patience, jobs.watch(caller, id, Watch::Alert)).await.ok().transpose().map(drop)
 }
 
 /// Returns whether the job now has a watch.

@@ -13,7 +13,7 @@ use super::owner_of;
 use crate::output::{Match, Pattern, Tally};
 
 /// An alert waits this long after its line, for the rest of a traceback, or for the job's ending.
-const SETTLE_TIME: Duration = Duration::from_millis(200);
+pub(crate) const SETTLE_TIME: Duration = Duration::from_millis(200);
 
 /// The [`Fact`] of a watched job: the pattern whose lines raise an alert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

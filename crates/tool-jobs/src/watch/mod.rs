@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use self::lines::Lines;
 pub use self::lines::NotifyOn;
+pub(crate) use self::lines::SETTLE_TIME;
 pub(crate) use self::overdue::DueAfterMs;
 use crate::Context;
 use crate::output::Match;
