@@ -231,6 +231,8 @@ async fn a_model_that_nothing_can_wake_is_not_told_to_end_its_turn() {
 async fn a_spent_budget_can_be_carried_over() {
     let (before, after) = (Harness::new().await, Harness::new().await);
     before.end_a_job().await;
+    assert_eq!(before.inbox.wakes_spent(), 0, "the turn has not begun, and its notice is kept");
+    assert!(before.woken_by().is_some());
     after.inbox.resume(before.inbox.wakes_spent());
     assert_eq!((after.inbox.wakes_left(after.tools.config()), spend_wakes(&after).await), (2, 2));
 }
