@@ -82,8 +82,16 @@ impl Server {
         self.0["command"].as_str().unwrap_or_default()
     }
 
+    /// With `--config=FILE` as two.
     pub(super) fn args(&self) -> Vec<String> {
-        serde_json::from_value(self.0["args"].clone()).unwrap_or_default()
+        let mut args: Vec<String> =
+            serde_json::from_value(self.0["args"].clone()).unwrap_or_default();
+        let mut ours = args.iter().take_while(|arg| *arg != WAKE_FLAG).enumerate();
+        let joined = ours.find_map(|(at, arg)| Some((at, arg.strip_prefix("--config=")?.into())));
+        if let Some((at, file)) = joined {
+            args.splice(at..=at, ["--config".into(), file]);
+        }
+        args
     }
 
     /// The word after `flag`.

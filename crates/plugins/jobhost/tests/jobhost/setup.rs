@@ -100,6 +100,36 @@ fn a_set_up_made_by_hand_is_completed_and_keeps_its_options() {
 }
 
 #[test]
+fn comments_stay_under_the_table_that_they_were_written_in() {
+    let home = Home::with(&[]);
+    for original in [
+        "# model = 'x'\n",
+        "model = 'x'\r\n\r\n# effort = 'high'\r\n",
+        "[mcp_servers.a]\ncommand = 'y'\n# args = []\n\n[tui]\nx = 1\n# y = 2\n\n",
+    ] {
+        home.0.write(CODEX, original);
+        home.cli(&["setup", "codex"]).success();
+        assert!(home.read(CODEX).starts_with(original), "{}", home.read(CODEX));
+        home.cli(&["setup", "codex", "--remove"]).success();
+        assert_eq!(home.read(CODEX), original);
+    }
+    let ours = "[mcp_servers.jobs]\ncommand = 'jobhost'\n\n# b = 2\n\n[mcp_servers.jobs.env]\n";
+    home.0.write(CODEX, &format!("# a = 1\n\n{ours}\n[tui]\n"));
+    home.cli(&["setup", "codex", "--remove"]).success();
+    assert_eq!(home.read(CODEX), "# a = 1\n\n# b = 2\n\n[tui]\n");
+}
+
+#[test]
+fn a_config_file_given_in_one_word_is_checked_and_replaced() {
+    let entry = "[mcp_servers.jobs]\ncommand = 'jobhost'\nargs = ['mcp', '--config=gone.toml']\n";
+    let home = Home::with(&[(CODEX, entry), ("my.toml", "")]);
+    assert!(home.cli(&["doctor"]).stdout.contains("config file gone.toml"));
+    home.cli(&["setup", "codex", "--config", "my.toml"]).success();
+    let text = home.read(CODEX);
+    assert!(text.contains("my.toml") && !text.contains("gone.toml"), "{text}");
+}
+
+#[test]
 fn a_file_that_cannot_be_edited_is_named_and_nothing_changes() {
     let cases = [
         ("codex", CODEX, "model = \n", "line 1"),
@@ -107,6 +137,7 @@ fn a_file_that_cannot_be_edited_is_named_and_nothing_changes() {
         ("codex", CODEX, "[mcp_servers.jobs]\ncommand = 'careers'\n", "not jobhost"),
         ("claude", CLAUDE, "{\"a\": 1,}", "line 1"),
         ("claude", CLAUDE, "{\"hooks\": {\"Stop\": {}}}", "hooks.Stop"),
+        ("claude", CLAUDE, "{\"hooks\": {\"Stop\": [], \"Stop\": []}}", "\"Stop\" twice"),
         ("claude", CLAUDE_STATE, "[]", "object"),
     ];
     for (client, file, text, cause) in cases {

@@ -1,5 +1,7 @@
 //! JSON, with its order and indentation kept.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
@@ -10,7 +12,19 @@ pub(super) fn parse(text: &str) -> Result<(Value, Box<dyn Syntax>)> {
     let text = if text.trim().is_empty() { "{}\n" } else { text };
     let value: Value = serde_json::from_str(text)?;
     ensure!(value.is_object(), "it does not hold a JSON object");
-    Ok((value, Box::new(CstRootNode::parse(text, &Default::default())?)))
+    let root = CstRootNode::parse(text, &Default::default())?;
+    root.children().iter().try_for_each(refuse_repeated_keys)?;
+    Ok((value, Box::new(root)))
+}
+
+/// A client reads the last of them, and an edit would go to the first.
+fn refuse_repeated_keys(node: &CstNode) -> Result<()> {
+    let entries = node.as_object().map(|object| object.properties()).unwrap_or_default();
+    let mut seen = HashSet::new();
+    for key in entries.iter().filter_map(|entry| entry.decoded_name()) {
+        ensure!(seen.insert(key.clone()), "an object has the key {key:?} twice; merge the two");
+    }
+    node.children().iter().try_for_each(refuse_repeated_keys)
 }
 
 impl Syntax for CstRootNode {

@@ -1,5 +1,6 @@
 //! A person's JSON or TOML file, edited so that all else in it stays as they wrote it.
 
+mod headers;
 mod json;
 mod toml;
 

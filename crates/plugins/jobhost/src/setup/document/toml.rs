@@ -6,7 +6,7 @@ use serde_json::Value;
 use toml_edit::ser::ValueSerializer;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
-use super::{Step, Syntax};
+use super::{Step, Syntax, headers};
 
 pub(super) fn parse(text: &str) -> Result<(Value, Box<dyn Syntax>)> {
     Ok((toml::from_str(text)?, Box::new(text.parse::<DocumentMut>()?)))
@@ -22,6 +22,7 @@ impl Syntax for DocumentMut {
             }
             None => drop(table.insert(key, value.into())),
         }
+        headers::put_new_ones_last(self);
         Some(())
     }
 
@@ -34,10 +35,12 @@ impl Syntax for DocumentMut {
             Item::ArrayOfTables(array) => array.push(Item::from(value).into_table().ok()?),
             other => other.as_array_mut()?.push(value),
         }
+        headers::put_new_ones_last(self);
         Some(())
     }
 
     fn remove(&mut self, parents: &[Step], last: Step) -> Option<()> {
+        let before = headers::list(self);
         let parent = parents.iter().try_fold(self.as_item_mut(), |item, step| match *step {
             Step::Key(key) => item.get_mut(key),
             Step::Index(index) => item.get_mut(index),
@@ -47,6 +50,7 @@ impl Syntax for DocumentMut {
             (Item::ArrayOfTables(array), Step::Index(index)) => drop(array.remove(index)),
             (array, Step::Index(index)) => drop(array.as_array_mut()?.remove(index)),
         }
+        headers::keep_comments(self, before);
         Some(())
     }
 }
