@@ -23,7 +23,11 @@ impl Workspace {
         has_network: bool,
     ) -> Result<Self, Refusal> {
         let more = more.iter().map(|path| paths::at_home(path));
-        let given = [std::env::temp_dir(), directory.to_owned()].into_iter().chain(more);
+        // Programs take an empty `TMPDIR` for none.
+        let temporary = Some(std::env::temp_dir()).filter(|dir| !dir.as_os_str().is_empty());
+        let given = [temporary.unwrap_or_else(|| "/tmp".into()), directory.to_owned()]
+            .into_iter()
+            .chain(more);
         let routes = Vec::from_iter(given.map(|path| Route::to(&path)));
         let mut ends = routes.iter().map(|route| route.end.clone());
         let temporary = ends.next().unwrap_or_default();
