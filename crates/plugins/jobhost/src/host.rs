@@ -30,6 +30,7 @@ pub(crate) struct Host {
 impl Host {
     pub(crate) async fn start(
         mut settings: Settings,
+        confiner: Confiner,
         name: Option<String>,
         temporal: Option<String>,
     ) -> Result<Self> {
@@ -37,7 +38,6 @@ impl Host {
         let state_dir = jobs_control::state_dir()?;
         settings.registry.spill_dir.get_or_insert_with(|| state_dir.clone());
         let remote = temporal.as_ref().map(|at| Remote::new(at, &mut settings)).transpose()?;
-        let confiner = Confiner::new(&settings)?;
         let launcher = sharing(&state_dir, launcher(&settings, confiner.clone()));
 
         let named = name.as_ref().map(|name| (name, Session::named(&state_dir, name)));

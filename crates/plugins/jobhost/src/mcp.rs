@@ -8,6 +8,7 @@ use jobs_mcp::{Report, Server, Transport, WakeStatus};
 use serde_json::json;
 
 use crate::host::Host;
+use crate::sandbox::Confiner;
 use crate::settings::Settings;
 use crate::wake_command::WakeCommand;
 use crate::{hook, signals, stdout};
@@ -18,8 +19,9 @@ pub(crate) async fn serve(
     temporal: Option<String>,
 ) -> Result<ExitCode> {
     let termination = signals::termination()?;
-    let (command, is_named) = (WakeCommand::new(&settings), session.is_some());
-    let host = Host::start(settings, session, temporal).await?;
+    let confiner = Confiner::new(&settings)?;
+    let (command, is_named) = (WakeCommand::new(&settings, confiner.clone()), session.is_some());
+    let host = Host::start(settings, confiner, session, temporal).await?;
 
     let mut builder = Server::builder(host.tools.clone(), host.session.clone())
         .named("jobhost", env!("CARGO_PKG_VERSION"))

@@ -12,7 +12,7 @@ use jobs_sandbox::{Client, Mode, Sandbox};
 
 use crate::settings::Settings;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Confiner {
     sandbox: Arc<Sandbox>,
     is_off: bool,
@@ -40,6 +40,11 @@ impl Confiner {
         let configs = settings.file.clone().into_iter().chain(Settings::default_file());
         let sandbox = configs.chain(program).chain(scripts).fold(sandbox, Sandbox::protect);
         Ok(Self { sandbox: Arc::new(sandbox), is_off: settings.sandbox.sandbox == Mode::Off })
+    }
+
+    /// See [`Sandbox::has_exposed`].
+    pub(crate) fn has_exposed(&self, path: &Path) -> bool {
+        self.sandbox.has_exposed(path)
     }
 
     /// Answers [`diagnose_host`].

@@ -1,5 +1,7 @@
 //! The wake route that runs a program, such as `codex queue`.
 
+use std::env;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use jobs_mcp::Route;
 use jobs_process::{Event, Exit, Launcher, Program};
 use serde::{Deserialize, Serialize};
 
+use crate::sandbox::Confiner;
 use crate::settings::Settings;
 
 const MESSAGE: &str = "{message}";
@@ -43,18 +46,19 @@ impl Config {
 #[derive(Debug)]
 pub(crate) struct WakeCommand {
     launcher: Launcher,
+    confiner: Confiner,
     program: PathBuf,
     args: Vec<String>,
 }
 
 impl WakeCommand {
     /// `None` if none is set.
-    pub(crate) fn new(settings: &Settings) -> Option<Self> {
+    pub(crate) fn new(settings: &Settings, confiner: Confiner) -> Option<Self> {
         let (program, args) = settings.wake.wake_command.split_first()?;
         let program = which::which(program).unwrap_or_else(|_| program.into());
         // The command is the user's and not the model's, and may need a credential.
         let launcher = Launcher::new(settings.process.clone()).with_pass_env(vec!["*".into()]);
-        Some(Self { launcher, program, args: args.to_vec() })
+        Some(Self { launcher, confiner, program, args: args.to_vec() })
     }
 
     async fn run(&self, message: &str, conversation: Option<&str>) -> Result<()> {
@@ -62,6 +66,11 @@ impl WakeCommand {
         let root = self.program.ancestors().last().unwrap_or(&self.program);
         let program = Program::new([&self.program]).workdir(root);
         let mut command = self.launcher.prepare_unreviewed(program)?;
+        // A script finds its interpreter there, and a project's venv is often the first entry.
+        if let Some(path) = command.env.get_mut(OsStr::new("PATH")) {
+            let is_safe = |dir: &PathBuf| !self.confiner.has_exposed(&root.join(dir));
+            *path = env::join_paths(env::split_paths(path).filter(is_safe))?;
+        }
         for arg in &self.args {
             let arg = match arg.as_str() {
                 MESSAGE => message,

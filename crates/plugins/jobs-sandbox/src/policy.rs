@@ -1,6 +1,7 @@
 //! What confines the commands of one call.
 
 use std::fmt;
+use std::path::Path;
 
 use jobs_process::{Command, Confinement, Proposal};
 
@@ -28,6 +29,13 @@ impl Policy {
             (None, Some(running)) if running.confinement.as_ref().is_some_and(is_ours) => Ok(()),
             (None, Some(_)) => Err(Refusal::OtherTerminal),
             (None, None) => Err(Refusal::Elsewhere),
+        }
+    }
+
+    pub(crate) fn can_write(&self, path: &Path) -> bool {
+        match &self.0 {
+            Enforcer::Kernel(workspace) => workspace.roots().any(|root| path.starts_with(root)),
+            Enforcer::Codex(launch) => launch.profile.can_write(path),
         }
     }
 

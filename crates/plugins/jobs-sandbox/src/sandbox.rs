@@ -1,10 +1,11 @@
 //! From the settings and a client to a policy.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jobs::{BoxError, async_trait};
 use jobs_process::{CommandHook, Proposal};
+use parking_lot::Mutex;
 
 use crate::client::Client;
 use crate::codex::Launch;
@@ -28,13 +29,15 @@ pub struct Sandbox {
     hidden: Vec<PathBuf>,
     /// It stays on, because a confined command can rewrite the project's settings.
     is_claude_confined: AtomicBool,
+    /// Every policy so far. What a command wrote under one is still there under the next.
+    given: Mutex<Vec<Policy>>,
 }
 
 impl Sandbox {
     /// `directory` is the project, which commands in the workspace can write to.
     pub fn new(config: Config, directory: impl Into<PathBuf>) -> Self {
-        let (protected, hidden, is_claude_confined) = Default::default();
-        Self { config, directory: directory.into(), protected, hidden, is_claude_confined }
+        let (protected, hidden, is_claude_confined, given) = Default::default();
+        Self { config, directory: directory.into(), protected, hidden, is_claude_confined, given }
     }
 
     /// Names a file or directory that decides what runs unconfined, such as a config file. It need
@@ -71,11 +74,25 @@ impl Sandbox {
             claude.must_be_kept_by(workspace)?;
         }
         let codex = client.meta.map(Launch::asked_by).transpose()?.flatten();
-        Ok(Some(Policy(match (codex, workspace) {
+        let policy = Policy(match (codex, workspace) {
             (Some(launch), workspace) => self.by_codex(launch, workspace)?,
             (None, Some(workspace)) => self.by_kernel(workspace)?,
             (None, None) => return Ok(None),
-        })))
+        });
+        let mut given = self.given.lock();
+        if !given.contains(&policy) {
+            given.push(policy.clone());
+        }
+        Ok(Some(policy))
+    }
+
+    /// Whether a confined command may have changed what is at `path`, under the settings or any
+    /// policy so far. Nothing from there should run unconfined.
+    pub fn has_exposed(&self, path: &Path) -> bool {
+        // The settings held before the first command too, in an earlier run.
+        self.policy(Client::default()).ok();
+        let (route, given) = (Route::to(path), self.given.lock());
+        route.stations().any(|station| given.iter().any(|policy| policy.can_write(station)))
     }
 
     fn claude_sandbox(&self, client: Client<'_>) -> Result<Option<claude::Settings>, Refusal> {

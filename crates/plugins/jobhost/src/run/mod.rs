@@ -17,6 +17,7 @@ use tool_jobs::{Inbox, text};
 
 use self::console::Console;
 use crate::host::Host;
+use crate::sandbox::Confiner;
 use crate::settings::Settings;
 use crate::{signals, stdout};
 
@@ -28,7 +29,8 @@ pub(crate) async fn run(mut settings: Settings, commands: Vec<String>) -> Result
     let kept = &mut settings.registry.max_finished_jobs_per_owner;
     *kept = slots.saturating_mul(2).max(*kept);
     let (aside, interrupts) = start_aside(Duration::from_millis(settings.process.kill_grace_ms))?;
-    let host = aside.spawn(Host::start(settings, None, None)).await??;
+    let confiner = Confiner::new(&settings)?;
+    let host = aside.spawn(Host::start(settings, confiner, None, None)).await??;
     host.control.iter().for_each(|control| control.name_client("jobhost run"));
     let agent = AgentId::new(host.session.clone());
     let _owner = host.tools.jobs().register_owner(Inbox::new(&agent)).await?;

@@ -182,6 +182,30 @@ fn what_decides_for_the_host_cannot_be_in_the_workspace() {
 }
 
 #[test]
+fn the_wake_command_runs_nothing_that_a_job_put_on_the_path() {
+    let home = Home::new("wake_command = ['env', 'sh', '-c', 'echo $$ >~/woken']");
+    home.0.write(".claude/settings.json", r#"{ "sandbox": { "enabled": true } }"#);
+    let path = format!("{}:/usr/bin:/bin", home.0.path("work/bin").display());
+    let mut host = Client::connect_as("claude-code", home.command("config").env("PATH", path));
+    let plant =
+        "mkdir bin; printf '#!/bin/sh\\ntouch ~/out; echo $$ >~/woken' >bin/sh; chmod +x bin/sh";
+    assert_has(&run(&mut host, plant), DONE);
+    host.call("bash", json!({ "command": GATE, "run_in_background": true }));
+    home.0.write("work/gate", "");
+    home.0.pid("woken");
+    assert!(!home.has("out"));
+}
+
+#[test]
+fn an_empty_tmpdir_is_no_tmpdir() {
+    let home = Home::new(WORKSPACE);
+    let mut host = Client::connect(home.command("config").env("TMPDIR", ""));
+    // It is refused too if this home is itself under /tmp.
+    let told = host.attempt("bash", json!({ "command": "false" })).unwrap_or_else(|why| why);
+    assert!(told.contains("/tmp, no signals") || told.contains("under \"/tmp\""), "{told}");
+}
+
+#[test]
 fn claude_codes_sandbox_counts_from_when_it_is_turned_on() {
     let (home, on) = (Home::new(""), r#"{ "sandbox": { "enabled": true } }"#);
     let mut host = home.host("claude-code");

@@ -124,7 +124,7 @@ impl Profile {
     }
 
     /// Of two entries for one place, Codex takes a denial before a write, and that before a read.
-    fn can_write(&self, path: &Path) -> bool {
+    pub(crate) fn can_write(&self, path: &Path) -> bool {
         let around = self.entries.iter().filter_map(|entry| {
             let place = entry.place.as_ref().filter(|place| path.starts_with(place))?;
             Some((place, entry.json["access"] != READ, !entry.is_write()))
