@@ -257,6 +257,7 @@ impl AsFd for Source {
 }
 
 #[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use crate::{Launcher, Program};
 

@@ -20,9 +20,10 @@
 //! The *forker* is the host's own executable, started again and taken over before `main`, so there
 //! is nothing to install or set up. Being small and single-threaded, it forks cheaply and safely.
 //!
-//! A *supervisor* runs one command at a time. It is a subreaper, so no descendant can leave its
-//! subtree. It stops the tree when asked, or when its socket to the host closes. If a supervisor is
-//! killed, its tree falls to the forker, which kills that in turn.
+//! A *supervisor* runs one command at a time. On Linux it is a subreaper, so no descendant can leave
+//! its subtree. On macOS it follows them through the process table, by ancestry, sessions and
+//! inherited marks. It stops the tree when asked, or when its socket to the host closes. If a
+//! supervisor is killed, the forker kills its tree in turn.
 //!
 //! This crate must be linked into the executable, not loaded from a shared library.
 

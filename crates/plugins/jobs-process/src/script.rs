@@ -64,8 +64,10 @@ fn is_replaced_at_once(script: &str) -> bool {
     }
     let mut commands = script.rsplit([';', '\n']).flat_map(|list| list.rsplit("&&"));
     let is_simple = |command: &str| !command.contains(['&', '|', '(', '<', '>', '`']);
+    // The bash 3.2 of macOS never becomes the last command of a list.
+    let is_instant = |command| cfg!(not(target_os = "macos")) && INSTANT.contains(&name(command));
     commands.next().is_some_and(|last| is_simple(last) && !STAYING.contains(&name(last)))
-        && commands.all(|earlier| is_simple(earlier) && INSTANT.contains(&name(earlier)))
+        && commands.all(|earlier| is_simple(earlier) && is_instant(earlier))
 }
 
 /// A quoted word, all in escapes.
