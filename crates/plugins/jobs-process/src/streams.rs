@@ -21,8 +21,8 @@ impl Launcher {
     /// Starts a command, with stdout and stderr on one pipe to keep their order.
     ///
     /// It gets its own session, no terminal, default signal handling and no other descriptors but,
-    /// on macOS, one that marks it. On
-    /// Windows it gets a hidden console of its own, and no other handles.
+    /// on macOS, one that marks it. On Windows it gets a hidden console of its own, and no other
+    /// handles.
     pub async fn spawn(&self, command: Command) -> io::Result<(Tree, Capture)> {
         self.start(command).await
     }

@@ -8,18 +8,16 @@ use super::Demand;
 use crate::system;
 
 #[derive(Debug)]
-pub(super) struct Session {
-    leader: i32,
-}
+pub(super) struct Session;
 
 impl Session {
     pub(super) const SHOWS_WAITS: bool = false;
 
-    pub(super) fn new(leader: i32, _device: PathBuf) -> Self {
-        Self { leader }
+    pub(super) fn new(_leader: i32, _device: PathBuf) -> Self {
+        Self
     }
 
     pub(super) fn demand(&self, group: Pid) -> Demand {
-        if system::is_asleep(self.leader, group) { Demand::Unknown } else { Demand::Working }
+        if system::is_asleep(group) { Demand::Unknown } else { Demand::Working }
     }
 }

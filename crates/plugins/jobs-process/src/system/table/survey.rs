@@ -1,7 +1,7 @@
 //! What the rest of the crate asks about processes, answered from the table.
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, getpgid, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::entry::Entry;
 use super::family::Family;
@@ -22,9 +22,15 @@ pub(crate) fn roots_above(command: i32) -> Option<Roots> {
     Some(Roots { supervisor: identify(command.parent)?, command: command.identity })
 }
 
+#[allow(unsafe_code)]
+fn group_of(pid: i32) -> Option<Pid> {
+    // SAFETY: it has no preconditions. rustix's cannot return the 0 that the kernel's own threads have.
+    Pid::from_raw(unsafe { libc::getpgid(pid) }.max(0))
+}
+
 impl Entry {
     pub(crate) fn group(&self) -> Option<Pid> {
-        getpgid(Some(Pid::from_raw(self.identity.pid)?)).ok()
+        group_of(self.identity.pid)
     }
 
     /// Checks first that the pid is still this process's. A stranger could be hit only if this one
@@ -66,12 +72,10 @@ pub(crate) fn proportional_bytes(usage: &Usage) -> u64 {
     usage.resident_bytes
 }
 
-/// Whether a process group of this session has members, and none of them is seen to run.
-pub(crate) fn is_asleep(session: i32, group: Pid) -> bool {
-    let is_member = |entry: &Entry| {
-        entry.session == Some(session) && !entry.is_zombie && entry.group() == Some(group)
-    };
-    let members = Vec::from_iter(pids().into_iter().filter_map(entry).filter(is_member));
+/// Whether a process group has members, and none of them is seen to run.
+pub(crate) fn is_asleep(group: Pid) -> bool {
+    let members = pids().into_iter().filter(|&pid| group_of(pid) == Some(group)).filter_map(entry);
+    let members = Vec::from_iter(members.filter(|member| !member.is_zombie));
     let mut loads = members.iter().filter_map(|member| load(member.identity.pid));
     !members.is_empty() && !loads.any(|load| load.is_running)
 }
