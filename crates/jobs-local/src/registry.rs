@@ -51,7 +51,7 @@ impl LocalRegistry {
     /// A session's jobs come back when an owner of that name registers. Those that their producer
     /// has [persisted](jobs::JobHandle::persist) go on, and the other live ones settle `failed`.
     ///
-    /// Dropping the registry, or an owner's guard, only [detaches](Self::detach).
+    /// Dropping the registry, or an owner's guard, only [detaches](JobRegistry::detach).
     /// [`dispose_owner`](JobRegistry::dispose_owner) and [`shutdown`](JobRegistry::shutdown) end
     /// the jobs and delete their records.
     pub fn with_store(mut config: Config, store: impl Store, recovery: Recovery) -> Result<Self> {
@@ -76,14 +76,6 @@ impl LocalRegistry {
         let weak = keeper.as_ref().map(Arc::downgrade).unwrap_or_default();
         let shared = Arc::new(Shared::new(config, archive, weak));
         Self { unowned: Owner::new(&shared, None), shared, keeper: Mutex::new(keeper) }
-    }
-
-    /// Leaves the persisted jobs running and every record in the store, for the next host. Then it
-    /// waits for the other jobs to stop. Without a store this is [`shutdown`](JobRegistry::shutdown).
-    pub async fn detach(&self) {
-        for owner in self.begin_shutdown(Departure::Detachment) {
-            owner.departed().await;
-        }
     }
 
     /// The view of all owners' jobs. Holding it does not keep them running.
@@ -226,6 +218,13 @@ impl JobRegistry for LocalRegistry {
 
     async fn shutdown(&self) -> Result<()> {
         for owner in self.begin_shutdown(Departure::Disposal) {
+            owner.departed().await;
+        }
+        Ok(())
+    }
+
+    async fn detach(&self) -> Result<()> {
+        for owner in self.begin_shutdown(Departure::Detachment) {
             owner.departed().await;
         }
         Ok(())

@@ -127,7 +127,7 @@ impl Starter {
         })
     }
 
-    /// Begins the work. For backends.
+    /// Begins the work. For backends, and for a starter that wraps this one.
     pub fn run(self, job: JobHandle) -> Result<Hooks, BoxError> {
         self.0(job)
     }

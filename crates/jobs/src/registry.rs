@@ -109,6 +109,11 @@ pub trait JobRegistry: Send + Sync + 'static {
     /// Disposes of every owner and of the unowned jobs, and refuses new ones.
     async fn shutdown(&self) -> Result<()>;
 
+    /// What a host calls before it exits. It leaves the [persisted](crate::JobHandle::persist) jobs
+    /// running and the records stored, for the next host, and waits for the other jobs to stop.
+    /// On a backend that does not survive restarts, this is [`shutdown`](Self::shutdown).
+    async fn detach(&self) -> Result<()>;
+
     /// Consumes the output since the last read, and reports the ending if the job has finished.
     /// A character that is still incomplete is left for the next read.
     async fn read(&self, caller: Caller<'_>, id: JobId) -> Result<Reading> {

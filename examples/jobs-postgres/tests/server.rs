@@ -53,7 +53,7 @@ async fn what_happens_while_the_connection_is_broken_is_saved_afterwards() -> Re
     job.append("after");
     job.finish(Outcome::completed());
     jobs.watch(anyone, job.id(), Watch::Ending).await?;
-    jobs.detach().await;
+    jobs.detach().await?;
 
     let reading = open()?.read(anyone, job.id()).await?;
     assert_eq!((&*reading.text, reading.job.status), ("before, after", Status::Completed));

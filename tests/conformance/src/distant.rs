@@ -201,6 +201,10 @@ impl<T: JobRegistry + ?Sized> JobRegistry for Distant<T> {
     async fn shutdown(&self) -> Result<()> {
         self.link.carry(self.backend.shutdown()).await
     }
+
+    async fn detach(&self) -> Result<()> {
+        self.link.carry(self.backend.detach()).await
+    }
 }
 
 #[async_trait]

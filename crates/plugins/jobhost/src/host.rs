@@ -24,7 +24,6 @@ pub(crate) struct Host {
     pub(crate) session: SessionId,
     pub(crate) operator: Arc<dyn JobOperator>,
     pub(crate) control: Option<Control>,
-    jobs: Arc<LocalRegistry>,
 }
 
 impl Host {
@@ -48,7 +47,7 @@ impl Host {
         let operator = jobs.operator();
         logging::log_jobs(&*jobs);
 
-        let mut tools = Toolbox::attach(jobs.clone(), settings.tools)?;
+        let mut tools = Toolbox::attach(jobs, settings.tools)?;
         for shell in shells(&launcher) {
             match &remote {
                 Some(remote) => remote.add_shell(&mut tools, shell),
@@ -78,12 +77,14 @@ impl Host {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, session, operator, control, jobs })
+        Ok(Self { tools, session, operator, control })
     }
 
     /// Returns once no job is left, except those that a named session keeps.
     pub(crate) async fn shut_down(&self) {
-        self.jobs.detach().await;
+        if let Err(error) = self.tools.jobs().detach().await {
+            tracing::warn!(%error, "cannot wait for the jobs to stop");
+        }
     }
 }
 

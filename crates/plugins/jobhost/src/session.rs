@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::future::join_all;
-use jobs::{JobId, JobOperator, Status, Watch};
+use jobs::{JobId, JobOperator, JobRegistry, Status, Watch};
 use jobs_control::HostInfo;
 use jobs_durable::{DurableRegistry, Options, remove_if_unused};
 use jobs_local::LocalRegistry;
@@ -137,7 +137,7 @@ pub(crate) async fn end(name: &str, mut settings: Settings) -> Result<ExitCode> 
             session.dir.display()
         )
     })?;
-    jobs.detach().await;
+    jobs.detach().await?;
     drop(jobs);
     remove_if_unused(&session.dir, Duration::ZERO)
         .await

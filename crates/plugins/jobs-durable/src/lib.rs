@@ -17,7 +17,7 @@
 //! let tools = tool_jobs::Toolbox::attach(jobs.clone(), Default::default())?;
 //! let _owner = jobs.register_owner(tool_jobs::Inbox::new(&AgentId::new("night"))).await?;
 //! // …
-//! jobs.detach().await;
+//! jobs.detach().await?;
 //! # Ok(()) }
 //! ```
 

@@ -22,7 +22,7 @@ use crate::wake::{Report, Route, WakeStatus};
 const LINGER: Duration = Duration::from_secs(1);
 
 /// An MCP server for one client. It owns the jobs that its calls start, and dropping its last clone
-/// begins their disposal.
+/// begins to stop those that do not survive a restart.
 ///
 /// ```
 /// use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -104,12 +104,17 @@ impl Server {
         Builder { tools, session: session.into(), identity, route: None, is_one_owner: false }
     }
 
-    /// Serves standard input and output until the client leaves, and then shuts the registry down.
+    /// Serves standard input and output until the client leaves, and then
+    /// [detaches](jobs::JobRegistry::detach): all jobs stop but those that survive a restart.
     pub async fn serve_stdio(&self) -> io::Result<()> {
-        let mut shutdown = Ok(());
-        let wind_down = async { shutdown = self.0.tools.jobs().shutdown().await };
-        self.serve(Transport::stdio(), wind_down).await?;
-        shutdown.map_err(io::Error::other)
+        self.serve_and_detach(Transport::stdio()).await
+    }
+
+    async fn serve_and_detach(&self, transport: Transport) -> io::Result<()> {
+        let mut detached = Ok(());
+        let wind_down = async { detached = self.0.tools.jobs().detach().await };
+        self.serve(transport, wind_down).await?;
+        detached.map_err(io::Error::other)
     }
 
     /// Serves until the input ends or the output closes, and then runs `wind_down`. Calls that are
@@ -165,5 +170,32 @@ impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Service { identity, tools, .. } = &*self.0;
         f.debug_struct("Server").field("name", &identity.name).field("tools", tools).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jobs::testing::ManualJob;
+    use jobs::{BoxError, Caller, JobKind, JobRegistry, JobSpec, Outcome};
+    use jobs_durable::DurableRegistry;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_client_that_leaves_does_not_take_stored_jobs_with_it() -> Result<(), BoxError> {
+        let dir = tempfile::tempdir()?;
+        let jobs = Arc::new(DurableRegistry::open(dir.path(), Default::default()).await?);
+        let tools = Toolbox::attach(jobs.clone(), Default::default())?;
+        let job = ManualJob::start(&*jobs, JobSpec::new(JobKind::BASH, "make")).await?;
+        job.finish(Outcome::completed());
+
+        let server = Server::builder(tools, "night").start().await?;
+        server.serve_and_detach(Transport::new(tokio::io::empty(), tokio::io::sink())).await?;
+        let id = job.id();
+        drop((server, job, jobs));
+
+        let next = DurableRegistry::open(dir.path(), Default::default()).await?;
+        assert_eq!(&*next.get(Caller::Anonymous, id).await?.label, "make");
+        Ok(())
     }
 }

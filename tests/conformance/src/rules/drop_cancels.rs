@@ -21,3 +21,11 @@ pub(crate) async fn dropping_the_registry_cancels_every_job(rig: Rig) -> Done {
     tokio::join!(owned.cancelled(), nobodys.cancelled());
     Ok(())
 }
+
+pub(crate) async fn detaching_stops_every_job(rig: Rig) -> Done {
+    let owned = start_obedient(&*rig.jobs, rig.spec()).await?;
+    let nobodys = start_obedient(&*rig.jobs, unowned()).await?;
+    rig.jobs.detach().await?;
+    assert_eq!([owned, nobodys].map(|job| job.is_cancelled()), [true, true]);
+    Ok(())
+}

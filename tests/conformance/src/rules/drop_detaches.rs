@@ -41,3 +41,12 @@ pub(crate) async fn dropping_the_registry_cancels_only_jobs_that_are_not_persist
     assert!(persisted.cancellations().is_empty());
     Ok(())
 }
+
+pub(crate) async fn detaching_stops_only_jobs_that_are_not_persisted(rig: Rig) -> Done {
+    let persisted = start_persisted(&rig, "the ticket").await?;
+    let fleeting = start_obedient(&*rig.jobs, rig.spec()).await?;
+    rig.jobs.detach().await?;
+    assert!(fleeting.is_cancelled());
+    assert!(persisted.cancellations().is_empty());
+    Ok(())
+}

@@ -204,6 +204,7 @@ macro_rules! with_rules {
             drop_cancels {
                 dropping_an_owners_guard_disposes_of_it
                 dropping_the_registry_cancels_every_job
+                detaching_stops_every_job
             }
         }
     };
@@ -213,6 +214,7 @@ macro_rules! with_rules {
             drop_detaches {
                 dropping_an_owners_guard_leaves_persisted_jobs_for_its_successor
                 dropping_the_registry_cancels_only_jobs_that_are_not_persisted
+                detaching_stops_only_jobs_that_are_not_persisted
             }
         }
     };

@@ -167,4 +167,5 @@ meter! {
     async fn register_owner(agent: Arc<dyn Agent>) -> Guard;
     async fn dispose_owner(owner: &AgentId) -> ();
     async fn shutdown() -> ();
+    async fn detach() -> ();
 }

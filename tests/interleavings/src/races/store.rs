@@ -126,7 +126,7 @@ fn a_crash_during_a_hand_over_leaves_the_work_to_one_job() {
 #[test]
 fn detaching_during_a_hand_over_leaves_the_work_to_one_job() {
     work_is_found_once(async |world, store| {
-        world.jobs.detach().await;
+        world.jobs.detach().await.unwrap();
         store.copy()
     });
 }
@@ -137,7 +137,8 @@ fn a_job_that_ends_as_its_host_detaches_is_told_once_and_never_as_failed() {
         let store = MemoryStore::default();
         let world = World::over(&store).await;
         let job = start_persisted(&world).await;
-        let (told, ..) = race!(world.take_notices(), job.complete(), world.jobs.detach().await);
+        let (told, ..) =
+            race!(world.take_notices(), job.complete(), world.jobs.detach().await.unwrap());
         let next = World::over(&store.copy()).await;
         let found = status(&next, job.id()).await;
         assert!(matches!(found, Status::Running | Status::Completed), "{found}");
@@ -155,8 +156,10 @@ fn a_read_that_races_detaching_neither_loses_nor_repeats_output() {
         let world = World::over(&store).await;
         let job = start_persisted(&world).await;
         job.append("output");
-        let (early, ()) =
-            race!(world.jobs.read(world.caller(), job.id()).await, world.jobs.detach().await);
+        let (early, ()) = race!(
+            world.jobs.read(world.caller(), job.id()).await,
+            world.jobs.detach().await.unwrap()
+        );
         let early = early.map(|reading| reading.text).unwrap_or_default();
         let next = World::over(&store.copy()).await;
         assert_eq!(early + &read(&next, job.id()).await, "output");
@@ -171,8 +174,10 @@ fn a_start_that_races_detaching_is_refused_or_goes_on() {
         let store = MemoryStore::default();
         let world = World::over(&store).await;
         let job = world.producer(OnCancel::Stop);
-        let (started, ()) =
-            race!(world.try_start(persisting(job.starter())).await, world.jobs.detach().await);
+        let (started, ()) = race!(
+            world.try_start(persisting(job.starter())).await,
+            world.jobs.detach().await.unwrap()
+        );
         let next = World::over(&store.copy()).await;
         match started {
             Ok(id) => assert_eq!(status(&next, id).await, Status::Running),
@@ -191,7 +196,7 @@ fn a_kill_that_races_detaching_is_refused_or_reaches_the_work() {
         let world = World::over(&store).await;
         let job = start_persisted(&world).await;
         let (kill, ()) =
-            race!(world.operator.kill(job.id(), None).await, world.jobs.detach().await);
+            race!(world.operator.kill(job.id(), None).await, world.jobs.detach().await.unwrap());
         let next = World::over(&store.copy()).await;
         assert_eq!(matches!(kill, Ok(Kill::Requested)), job.was_cancelled());
         let found = status(&next, job.id()).await;
@@ -235,7 +240,7 @@ fn a_store_that_recovers_as_a_job_ends_is_brought_up_to_date() {
         let (early, ()) = race!(read(&world, job.id()).await, work());
         let was_read = world.take_notices().is_empty();
         assert!(!was_read || early == "one, two");
-        world.jobs.detach().await;
+        world.jobs.detach().await.unwrap();
         let next = World::over(&store.copy()).await;
         assert_eq!(next.take_notices(), []);
         assert_eq!(early + &read(&next, job.id()).await, "one, two");

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jobs::testing::ManualJob;
-use jobs::{Reclaim, Reclaimer, Result, Starter};
+use jobs::{JobRegistry, Reclaim, Reclaimer, Result, Starter};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 

@@ -278,7 +278,7 @@ async fn detaching_tells_no_ending_of_work_that_goes_on() {
     host.output(json!({ "job_id": "bash-1", "until": "up" })).await;
     let inbox = Arc::clone(&host.inbox);
     let turn = tokio::spawn(async move { inbox.next_turn().await.remove(0).text().to_owned() });
-    host.jobs.detach().await;
+    host.jobs.detach().await.unwrap();
     host.inbox.send("typed");
     let first_input = turn.await.unwrap();
 
@@ -303,7 +303,7 @@ async fn a_visit_that_cannot_reach_a_job_or_store_its_output_leaves_it_for_the_h
         let blocked = dir.path().join(blocked);
         std::os::unix::fs::symlink(target, &blocked).unwrap();
         let options = Options::default().reclaim_with(ShellReclaimer);
-        DurableRegistry::visit(dir.path(), options).await.unwrap().detach().await;
+        DurableRegistry::visit(dir.path(), options).await.unwrap().detach().await.unwrap();
         fs::remove_file(&blocked).ok();
 
         let read = Host::open(dir.path()).await.output(json!({ "job_id": "bash-4" })).await;
@@ -326,7 +326,7 @@ async fn facts_and_an_untold_alert_come_back_with_a_live_job() {
     host.output(json!({ "job_id": id, "until": "up" })).await;
     host.jobs.set_facts(caller, id, jobs::Facts::of(&Branch("main".into()))).await.unwrap();
     host.jobs.alert(caller, id, "look".into()).await.unwrap();
-    host.jobs.detach().await;
+    host.jobs.detach().await.unwrap();
 
     let host = Host::open(dir.path()).await;
     let job = host.jobs.get(host.agent.caller(), id).await.unwrap();
@@ -344,7 +344,7 @@ async fn a_spent_wake_budget_stays_spent() {
         host.finish(&host.start().await, Outcome::completed()).await;
         host.inbox.next_turn().await;
     }
-    host.jobs.detach().await;
+    host.jobs.detach().await.unwrap();
 
     let host = Host::open(dir.path()).await;
     host.finish(&host.start().await, Outcome::completed()).await;

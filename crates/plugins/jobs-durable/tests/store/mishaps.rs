@@ -22,7 +22,7 @@ async fn a_failed_save_is_made_up_for_and_nothing_is_told_twice() {
     job.append("kept");
     host.finish(&job, Outcome::completed()).await;
     host.output(json!({ "job_id": job.id() })).await;
-    host.jobs.detach().await;
+    host.jobs.detach().await.unwrap();
 
     let host = Host::open(dir.path()).await;
     assert!(host.take_notices().is_empty());
@@ -78,7 +78,7 @@ async fn a_running_job_whose_record_was_lost_is_found_by_its_home() {
     let host = Host::open(dir.path()).await;
     let id = host.start_shell("echo up; sleep 30").await;
     host.output(json!({ "job_id": id, "until": "up" })).await;
-    host.jobs.detach().await;
+    host.jobs.detach().await.unwrap();
     fs::write(dir.path().join("jobs.db"), before).unwrap();
 
     let host = Host::open(dir.path()).await;
@@ -108,7 +108,7 @@ async fn at_the_total_cap_the_latest_output_is_stored() {
     let job = host.start().await;
     job.append(format!("first\n{}last\n", "filler\n".repeat(10_000)));
     host.finish(&job, Outcome::completed()).await;
-    host.jobs.detach().await;
+    host.jobs.detach().await.unwrap();
 
     let read =
         Host::open_with(dir.path(), options).await.output(json!({ "job_id": job.id() })).await;

@@ -142,4 +142,8 @@ impl JobRegistry for Fence {
     async fn shutdown(&self) -> Result<()> {
         self.jobs.shutdown().await
     }
+
+    async fn detach(&self) -> Result<()> {
+        self.jobs.detach().await
+    }
 }
