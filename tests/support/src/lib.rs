@@ -1,15 +1,22 @@
 //! Ways to see from outside what commands do, for the tests that run real processes.
 
-#![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+#[cfg(target_os = "linux")]
 mod process;
+#[cfg(target_os = "linux")]
 mod rerun;
+#[cfg(target_os = "linux")]
 mod scratch;
 mod waiting;
 
+pub mod puppet;
+
+#[cfg(target_os = "linux")]
 pub use process::{Process, is_alive};
+#[cfg(target_os = "linux")]
 pub use rerun::{is_rerun, passed_in_own_process, rerun_line};
+#[cfg(target_os = "linux")]
 pub use scratch::{HOLD, Scratch, WAIT};
 pub use waiting::{PATIENCE, eventually, found, found_blocking, line_in};
 
