@@ -63,7 +63,7 @@ impl Dialect {
     }
 
     pub(crate) fn pwsh() -> Option<Self> {
-        which::which("pwsh").ok()?;
+        which::which(format!("pwsh{}", std::env::consts::EXE_SUFFIX)).ok()?;
         let kind = JobKind::register("pwsh").ok()?;
         let program = if cfg!(windows) { pwsh_by_variables } else { pwsh_by_arguments };
         Some(Self { kind, language: "PowerShell", forgotten: "cd and variables", program })
@@ -102,4 +102,26 @@ fn pwsh(command: impl IntoIterator<Item = String>) -> Program {
 
 fn in_base64(script: &str, piece_bytes: usize) -> impl Iterator<Item = String> {
     script.as_bytes().chunks(piece_bytes).map(|piece| BASE64_STANDARD.encode(piece))
+}
+
+#[cfg(test)]
+mod tests {
+    use jobs_process::Launcher;
+
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "needs PowerShell"]
+    async fn pwsh_takes_a_script_from_variables_and_removes_them() {
+        let text = r#"'a' "b" `c $d \ %e% é日🦀"#.repeat(30_000);
+        let script = format!("@'\n{text}\n'@\n@(Get-Item Env:{VARIABLE}*).Count; exit 3");
+        let launcher = Launcher::new(Default::default());
+        let program = pwsh_by_variables(&script).env("NO_COLOR", "1");
+        let command = launcher.prepare_unreviewed(program).unwrap();
+        let (mut tree, mut capture) = launcher.spawn(command).await.unwrap();
+        let (mut output, stop) = (Vec::new(), jobs::CancellationToken::new());
+        capture.during(|bytes| output.extend_from_slice(bytes), tree.gone(&stop)).await.unwrap();
+        assert!(String::from_utf8(output).unwrap().lines().eq([&*text, "0"]));
+        assert_eq!(tree.exit().unwrap().code(), Some(3));
+    }
 }

@@ -23,8 +23,10 @@ struct RunPuppet;
 #[async_trait]
 impl CommandHook for RunPuppet {
     async fn review(&self, proposal: Proposal<'_>) -> Result<(), BoxError> {
+        // Under Wine the path has no drive.
+        let program = std::path::absolute(PUPPET)?;
         let command = proposal.command.unwrap();
-        (command.program, command.args) = (PUPPET.into(), vec![proposal.text.into()]);
+        (command.program, command.args) = (program.into(), vec![proposal.text.into()]);
         Ok(())
     }
 }

@@ -44,7 +44,8 @@ async fn a_host_that_is_killed_leaves_nothing() {
 #[tokio::test]
 async fn a_tree_that_is_dropped_is_stopped() {
     let (host, launcher) = (Host::new().await, Launcher::new(Default::default()));
-    let program = Program::new([PUPPET, FAMILY]).workdir(host.dir.path());
+    let program = Program::new([std::path::absolute(PUPPET).unwrap(), FAMILY.into()])
+        .workdir(host.dir.path());
     let spawned = launcher.spawn(launcher.prepare_unreviewed(program).unwrap()).await.unwrap();
     let orphan = host.holder("orphan").await;
     drop(spawned);

@@ -19,8 +19,8 @@ async fn vitals_show(host: &Host, job: &str, holds: impl Fn(&Vitals) -> bool) {
 #[tokio::test]
 async fn processes_are_those_of_the_whole_tree() {
     let host = Host::new().await;
-    let job = host.start("spawn sleep; spawn spawn sleep; sleep").await;
-    vitals_show(&host, &job, |seen| seen.processes == 3).await;
+    let job = host.start(&("spawn sleep; spawn spawn sleep; ".repeat(3) + "sleep")).await;
+    vitals_show(&host, &job, |seen| seen.processes == 7).await;
     host.kill(&job).await;
 }
 

@@ -22,7 +22,8 @@ fn install(dir: &TempDir, files: &[&str]) {
 fn rerun_with_path(dir: &TempDir, path: &[&str]) -> Command {
     let path = std::env::join_paths(path.iter().map(|entry| dir.path().join(entry))).unwrap();
     let mut command = rerun_in(dir);
-    command.env("PATH", path).env("ProgramFiles", dir.path()).env("LOCALAPPDATA", dir.path());
+    command.env_remove("PATHEXT").env("PATH", path);
+    command.env("ProgramFiles", dir.path()).env("LOCALAPPDATA", dir.path());
     command
 }
 
@@ -49,12 +50,9 @@ async fn a_cmd_shim_is_found_and_gets_its_input() {
 #[tokio::test]
 async fn arguments_pass_through_a_cmd_shim_as_text() {
     let (_dir, agent) = shim();
-    let mut wrong = Vec::new();
-    for arg in AWKWARD {
-        let output = output_of(agent(&["args", arg, "last"])).await.unwrap();
-        wrong.extend((output != format!("{:?}\n", [arg, "last"])).then_some((arg, output)));
-    }
-    assert_eq!(wrong, []);
+    let args = Vec::from_iter(AWKWARD.into_iter().filter(|arg| !arg.contains('%')));
+    let output = output_of(agent(&[&["args"], &args[..]].concat())).await.unwrap();
+    assert_eq!(output, format!("{args:?}\n"));
 }
 
 #[tokio::test]
@@ -62,6 +60,7 @@ async fn what_a_command_line_cannot_carry_is_refused() {
     let (_dir, agent) = shim();
     let cases = [
         (agent(&["a\nb"]), "line break"),
+        (agent(&["%PATH%"]), "a %"),
         (agent(&[&"x".repeat(9_000)]), "over the limit of 8000"),
         (Program::new([PUPPET, &"x".repeat(33_000)]), "over the limit of 32766"),
         (Program::new([PUPPET, "say a\0b"]), "NUL"),

@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::search::all_in;
 use crate::Program;
 use crate::program::pieces;
 
@@ -30,7 +31,8 @@ pub(crate) fn program(script: &str) -> Program {
 
 /// Looks above each `git` on `PATH`, and then where the installer puts it.
 fn find() -> Option<PathBuf> {
-    let gits = which::which_all_global("git.exe").into_iter().flatten();
+    let paths = env::var_os("PATH").unwrap_or_default();
+    let gits = all_in(&paths, Path::new("git"));
     let above = gits.flat_map(|git| Vec::from_iter(git.ancestors().take(4).map(PathBuf::from)));
     let usual = [("ProgramFiles", "Git"), ("LOCALAPPDATA", r"Programs\Git")];
     let usual = usual.map(|(base, dir)| Some(PathBuf::from(env::var_os(base)?).join(dir)));

@@ -4,14 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::iter::repeat_n;
 use std::os::windows::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::search::{find, has_extension, system_program};
 use crate::Command;
 
 const MAX_LINE: usize = 32_766;
 const MAX_BATCH_LINE: usize = 8_000;
-/// Holds the line that runs a batch file.
-const BATCH_VARIABLE: &str = "JOBS_BATCH_LINE";
 const QUOTE: u16 = b'"' as u16;
 const BACKSLASH: u16 = b'\\' as u16;
 
@@ -20,43 +19,31 @@ const BACKSLASH: u16 = b'\\' as u16;
 pub(super) struct CommandLine {
     pub(super) application: PathBuf,
     pub(super) text: OsString,
-    pub(super) variable: Option<(OsString, OsString)>,
 }
 
 impl CommandLine {
     pub(super) fn of(command: &Command) -> io::Result<Self> {
-        // Unlike the system's search, this one never prefers a file in the working directory.
-        let paths = command.env.get(OsStr::new("PATH"));
-        let found = which::which_in(&command.program, paths, &command.workdir)
-            .map_err(|_| io::Error::new(io::ErrorKind::NotFound, "it was not found"))?;
-        // This also drops the dots and spaces behind which a name could hide its extension.
+        let paths = command.env.get(OsStr::new("PATH")).map_or(OsStr::new(""), |paths| paths);
+        let found = find(command.program.as_ref(), paths, &command.workdir)
+            .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it was not found"))?;
         let program = std::path::absolute(dunce::simplified(&found))?;
-        let extension = program.extension().unwrap_or_default();
-        if extension.eq_ignore_ascii_case("cmd") || extension.eq_ignore_ascii_case("bat") {
-            return Self::of_batch_file(program, &command.args);
+        if has_extension(&program, &["cmd", "bat"]) {
+            return Self::of_batch_file(&program, &command.args);
         }
         let text = join(program.as_os_str(), &command.args, BACKSLASH, MAX_LINE)?;
-        Ok(Self { application: program, text, variable: None })
+        Ok(Self { application: program, text })
     }
 
-    /// `cmd` would expand any `%NAME%` in its line, even in quotes, but not in what a variable
-    /// expands to. It knows no escape for a quote either, so each is doubled, and the text stays quoted.
-    fn of_batch_file(file: PathBuf, args: &[OsString]) -> io::Result<Self> {
-        if args.iter().any(|arg| arg.as_encoded_bytes().iter().any(|byte| b"\r\n".contains(byte))) {
-            return Err(invalid("an argument of a batch file cannot hold a line break".into()));
-        }
+    /// `cmd` knows no escape for a quote, so each is doubled, and the text around it stays quoted.
+    /// Quotes do not keep it from expanding a `%` or stopping at a line break.
+    fn of_batch_file(file: &Path, args: &[OsString]) -> io::Result<Self> {
         let line = join(file.as_os_str(), args, QUOTE, MAX_BATCH_LINE)?;
-        Ok(Self {
-            application: system_program("cmd.exe")?,
-            text: format!("cmd.exe /d /e:on /v:off /c %{BATCH_VARIABLE}%").into(),
-            variable: Some((BATCH_VARIABLE.into(), line)),
-        })
+        if line.as_encoded_bytes().iter().any(|byte| b"%\r\n".contains(byte)) {
+            return Err(invalid("a batch file cannot be given a % or a line break".into()));
+        }
+        let text = [r#"cmd.exe /d /e:on /v:off /s /c ""#.into(), line, "\"".into()];
+        Ok(Self { application: system_program("cmd.exe")?, text: OsString::from_iter(text) })
     }
-}
-
-pub(super) fn system_program(name: &str) -> io::Result<PathBuf> {
-    let root = std::env::var_os("SYSTEMROOT").ok_or(io::Error::other("SystemRoot is not set"))?;
-    Ok(PathBuf::from(root).join("System32").join(name))
 }
 
 /// Quotes as the C runtime expects, with `escape` before each quote in an argument.
@@ -98,9 +85,10 @@ mod tests {
 
     #[test]
     fn cmd_finds_nothing_special_outside_quotes() {
-        let args = ["-p", "", r#"a"&b"#, r#"\"|"#, "%PATH%", r"x y\"].map(OsString::from);
-        let line = CommandLine::of_batch_file(r"C:\a b\c.cmd".into(), &args).unwrap();
-        let expected = r#""C:\a b\c.cmd" -p "" "a""&b" "\\""|" "%PATH%" "x y\\""#;
-        assert_eq!(line.variable.unwrap().1, expected);
+        let args = ["-p", "", r#"a"&b"#, r#"\"|"#, r"x y\"].map(OsString::from);
+        let line = CommandLine::of_batch_file(r"C:\a b\c.cmd".as_ref(), &args).unwrap();
+        let expected =
+            r#"cmd.exe /d /e:on /v:off /s /c ""C:\a b\c.cmd" -p "" "a""&b" "\\""|" "x y\\"""#;
+        assert_eq!(line.text, expected);
     }
 }

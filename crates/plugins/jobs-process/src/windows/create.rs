@@ -42,7 +42,7 @@ impl Leader {
     ) -> io::Result<Self> {
         let line = CommandLine::of(command)?;
         let (application, mut text) = (wide(line.application)?, wide(line.text)?);
-        let environment = environment_block(command.env.clone().into_iter().chain(line.variable))?;
+        let environment = environment_block(&command.env)?;
         let workdir = wide(dunce::simplified(&command.workdir))?;
 
         let jobs = [job.as_handle()];
@@ -99,11 +99,11 @@ fn make_inheritable(handle: HANDLE) -> io::Result<()> {
 }
 
 /// Sorted, as the system requires. A hook's `Path` comes after `PATH`, and so replaces it.
-fn environment_block(env: impl Iterator<Item = (OsString, OsString)>) -> io::Result<Vec<u16>> {
-    // Sockets and much else fail without it.
-    let root = std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT".into(), root));
-    let mut sorted = BTreeMap::new();
-    sorted.extend(root.into_iter().chain(env).map(|(name, value)| (canonical(name), value)));
+fn environment_block(env: &BTreeMap<OsString, OsString>) -> io::Result<Vec<u16>> {
+    // Without these, sockets fail and PowerShell takes no file for a program.
+    let mut sorted = BTreeMap::from([("PATHEXT".into(), ".COM;.EXE;.BAT;.CMD".into())]);
+    sorted.extend(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT".into(), root)));
+    sorted.extend(env.iter().map(|(name, value)| (canonical(name), value.clone())));
     let mut block = Vec::new();
     for (mut entry, value) in sorted {
         entry.extend(["=".into(), value]);

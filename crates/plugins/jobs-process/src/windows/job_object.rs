@@ -83,18 +83,24 @@ impl JobObject {
         const HEADER_WORDS: usize =
             std::mem::offset_of!(JOBOBJECT_BASIC_PROCESS_ID_LIST, ProcessIdList)
                 / size_of::<usize>();
-        let mut words = vec![0_usize; 64];
-        // SAFETY: the list is two counts and then word-sized pids, so words have its alignment.
-        while let Err(error) = unsafe { self.query(JobObjectBasicProcessIdList, &mut words) } {
-            if error.raw_os_error() != Some(ERROR_MORE_DATA as i32) {
-                return Err(error);
+        let mut words = vec![0_usize; 8];
+        loop {
+            // SAFETY: the list is two counts and then word-sized pids, so words have its alignment.
+            match unsafe { self.query(JobObjectBasicProcessIdList, &mut words) } {
+                Err(error) if error.raw_os_error() == Some(ERROR_MORE_DATA as i32) => {}
+                result => {
+                    result?;
+                    let list = words.as_ptr().cast::<JOBOBJECT_BASIC_PROCESS_ID_LIST>();
+                    // SAFETY: as above, and the buffer is longer than the structure.
+                    let len = unsafe { (*list).NumberOfProcessIdsInList } as usize;
+                    // A list that fills the buffer may have been cut.
+                    if HEADER_WORDS + len < words.len() {
+                        return Ok(words[HEADER_WORDS..][..len].iter().map(|&p| p as u32).collect());
+                    }
+                }
             }
-            words.resize(words.len() * 4, 0);
+            words.resize(words.len() * 8, 0);
         }
-        // SAFETY: as above, and the buffer is longer than the structure.
-        let list = unsafe { words.as_ptr().cast::<JOBOBJECT_BASIC_PROCESS_ID_LIST>().read() };
-        let pids = words[HEADER_WORDS..].iter().take(list.NumberOfProcessIdsInList as usize);
-        Ok(pids.map(|&pid| pid as u32).collect())
     }
 
     /// # Safety

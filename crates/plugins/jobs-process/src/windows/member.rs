@@ -3,21 +3,21 @@
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
-use std::fmt;
 use std::os::windows::ffi::OsStringExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle};
 use std::path::PathBuf;
+use std::{fmt, io};
 
 use windows_sys::Win32::Foundation::{ERROR_INVALID_PARAMETER, MAX_PATH};
 use windows_sys::Win32::System::JobObjects::IsProcessInJob;
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
-    OpenProcess, PROCESS_NAME_WIN32, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE,
+    OpenProcess, PROCESS_NAME_WIN32, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE, PROCESS_VM_READ,
     QueryFullProcessImageNameW,
 };
 
-use super::command_line::system_program;
 use super::handle::{check, is_signalled, own};
+use super::search::system_program;
 use crate::system::Identity;
 
 #[derive(Debug)]
@@ -30,9 +30,7 @@ pub(super) struct Member {
 impl Member {
     /// `None` if it has ended since `job` listed it, or only serves the console of the others.
     pub(super) fn of(job: impl AsHandle, pid: u32) -> Option<Self> {
-        let access = PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE;
-        // SAFETY: it takes no pointer.
-        let handle = match unsafe { own(OpenProcess(access, false.into(), pid)) } {
+        let handle = match open(pid, PROCESS_SYNCHRONIZE) {
             Ok(handle) => handle,
             Err(error) if error.raw_os_error() == Some(ERROR_INVALID_PARAMETER as i32) => {
                 return None;
@@ -59,7 +57,8 @@ impl Member {
 
     pub(super) fn resident_bytes(&self) -> u64 {
         let mut counters = PROCESS_MEMORY_COUNTERS::default();
-        if let Some(handle) = self.handle() {
+        // While the first handle is open, the pid cannot become another's.
+        if let Some(handle) = self.handle().and_then(|_| open(self.pid, PROCESS_VM_READ).ok()) {
             let len = size_of_val(&counters) as u32;
             // SAFETY: the length is that of the structure. A failure leaves it at zero.
             unsafe { K32GetProcessMemoryInfo(handle.as_raw_handle(), &mut counters, len) };
@@ -80,6 +79,11 @@ impl Member {
             .ok()?;
         Some(OsString::from_wide(path.get(..len as usize)?).into())
     }
+}
+
+fn open(pid: u32, access: u32) -> io::Result<OwnedHandle> {
+    // SAFETY: it takes no pointer.
+    unsafe { own(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | access, false.into(), pid)) }
 }
 
 impl fmt::Display for Member {

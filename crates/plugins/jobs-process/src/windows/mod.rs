@@ -14,6 +14,7 @@ mod job_object;
 mod member;
 mod pipe;
 mod ports;
+mod search;
 mod spawn;
 mod watcher;
 
