@@ -43,7 +43,7 @@ jobs:
           --exclude jobs-soak --exclude jobs-bench --exclude jobs-temporal --exclude jobs-postgres
       - name: Test with the runner's PowerShell
         if: ${{ !cancelled() }}
-        run: cargo test --locked -p tool-shell --test shell pwsh -- --ignored
+        run: cargo test --locked -p tool-shell -p jobs-platform-tests --tests pwsh -- --ignored
 
   release:
     if: github.event_name != 'pull_request'

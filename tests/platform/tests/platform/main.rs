@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod shells;
 mod streams;
 mod support;
 mod tree;

@@ -95,7 +95,10 @@ impl JobObject {
                     let len = unsafe { (*list).NumberOfProcessIdsInList } as usize;
                     // A list that fills the buffer may have been cut.
                     if HEADER_WORDS + len < words.len() {
-                        return Ok(words[HEADER_WORDS..][..len].iter().map(|&p| p as u32).collect());
+                        return Ok(words[HEADER_WORDS..][..len]
+                            .iter()
+                            .map(|&p| p as u32)
+                            .collect());
                     }
                 }
             }

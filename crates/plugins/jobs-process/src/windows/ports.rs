@@ -50,3 +50,16 @@ fn rows(family: ADDRESS_FAMILY, row_bytes: usize) -> Vec<u32> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_is_listed_while_it_is_listened_on() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        assert!(listened_on_by(|_| true).contains(&port));
+        assert_eq!(listened_on_by(|_| false), [0; 0]);
+    }
+}
