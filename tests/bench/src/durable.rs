@@ -1,9 +1,7 @@
 //! What surviving a restart costs.
 
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use jobs_bench::{Owner, each_us, heading, local_tools, median, median_of, row};
@@ -12,8 +10,6 @@ use jobs_process::Launcher;
 use serde_json::json;
 use tool_jobs::{Toolbox, Value};
 use tool_shell::{Shell, ShellReclaimer};
-
-use crate::mcp::Client;
 
 const RECORDS: usize = 10_000;
 
@@ -71,31 +67,5 @@ pub(crate) async fn run() -> Result<()> {
     let when_empty = median_of(21, async || reopen_ms(&empty).await).await?;
     let when_full = median_of(21, async || reopen_ms(&full).await).await?;
     row("reopen 10,000 records", "ms", when_full, "reopen an empty store", when_empty);
-
-    let config = scratch.path().join("config.toml");
-    std::fs::write(&config, format!("max_finished_jobs_per_owner = {RECORDS}"))?;
-    let connect = |session: &str| {
-        let mut host = Command::new(crate::sibling("jobhost")?);
-        host.args(["mcp", "--session", session, "--config"]).arg(&config);
-        Client::connect(host.env("JOBHOST_STATE_DIR", scratch.path().join("state")))
-    };
-    let mut client = connect("full")?;
-    (0..RECORDS).try_for_each(|_| client.run("echo hello"))?;
-    client.close()?;
-    let start_up_ms = async |session: &str| {
-        let began = Instant::now();
-        let client = connect(session)?;
-        let ms = began.elapsed().as_secs_f64() * 1e3;
-        client.close().map(|()| ms)
-    };
-    let when_empty = median_of(21, async || start_up_ms("empty").await).await?;
-    let when_full = median_of(21, async || start_up_ms("full").await).await?;
-    row(
-        "start `jobhost mcp` on 10,000 records",
-        "ms",
-        when_full,
-        "on an empty session",
-        when_empty,
-    );
     Ok(())
 }

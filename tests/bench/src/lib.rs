@@ -1,5 +1,6 @@
 //! What the benchmarks share: a harness to measure, the peer, and the table of results.
 
+use std::collections::HashSet;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Instant;
@@ -42,6 +43,31 @@ pub fn row(work: &str, unit: &str, ours: f64, beside: &str, theirs: f64) {
     println!("| {work} | {ours} {unit} | {beside} | {theirs} {unit} | {ratio} |");
 }
 
+/// One sample of a cost: the work, the unit and the amount.
+pub type Figure = (&'static str, &'static str, f64);
+
+/// Prints a row for each work that both sides have samples of, with their medians.
+pub fn compare(ours: &[Figure], beside: &str, theirs: &[Figure]) {
+    let mut seen = HashSet::new();
+    for &(work, unit, _) in theirs.iter().filter(|figure| seen.insert(figure.0)) {
+        let [ours, theirs] = [ours, theirs].map(|all| {
+            median(all.iter().filter(|figure| figure.0 == work).map(|figure| figure.2).collect())
+        });
+        row(work, unit, ours, beside, theirs);
+    }
+}
+
+/// The result of `step`, and the milliseconds that it took.
+pub fn timed<T>(step: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+    let began = Instant::now();
+    Ok((step()?, began.elapsed().as_secs_f64() * 1e3))
+}
+
+/// The median time of `count` runs of `step`.
+pub fn median_ms<T>(count: usize, mut step: impl FnMut() -> Result<T>) -> Result<f64> {
+    Ok(median((0..count).map(|_| Ok(timed(&mut step)?.1)).collect::<Result<_>>()?))
+}
+
 /// To three significant digits.
 pub fn rounded(value: f64) -> String {
     let decimals = if value > 0.0 { 2.0 - value.log10().floor() } else { 0.0 };
@@ -81,7 +107,9 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 pub fn local_tools(spills: bool) -> Result<Toolbox> {
     let mut config = Config::default();
     config.max_finished_jobs_per_owner = 100_000;
-    config.spill_dir = spills.then(std::env::temp_dir);
+    if !spills {
+        config.spill_bytes_total = 0;
+    }
     Ok(Toolbox::attach(Arc::new(LocalRegistry::new(config)?), Default::default())?)
 }
 

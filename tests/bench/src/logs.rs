@@ -10,7 +10,7 @@ use tool_jobs::Renderer;
 const NEEDLE: &str = "error: the needle\n";
 const PATTERN: &str = r"(?i)\berror\b.*needle";
 
-fn log(sort: &str, bytes: usize) -> Result<String> {
+pub(crate) fn log(sort: &str, bytes: usize) -> Result<String> {
     let (mut log, mut n) = (String::new(), 0_u64);
     while log.len() < bytes {
         n += 1;

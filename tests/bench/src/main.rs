@@ -1,10 +1,14 @@
 //! Prints the tables of docs/performance.md. Run it through `tests/bench/run`.
 
+mod client;
+mod codex;
 mod durable;
+mod floods;
 mod in_process;
 mod logs;
 mod mcp;
 mod processes;
+mod sessions;
 mod sleepers;
 
 use std::path::PathBuf;
@@ -23,11 +27,14 @@ struct Args {
 #[derive(Clone, Copy, ValueEnum)]
 enum Group {
     Mcp,
+    Codex,
+    Floods,
     Core,
     Heap,
     Logs,
     Sleepers,
     Durable,
+    Sessions,
 }
 
 /// A program that was built beside this one.
@@ -40,6 +47,9 @@ fn main() -> Result<()> {
     for group in if groups.is_empty() { Group::value_variants() } else { &groups } {
         match group {
             Group::Mcp => mcp::run()?,
+            Group::Codex => codex::run()?,
+            Group::Floods => floods::run()?,
+            Group::Sessions => sessions::run()?,
             Group::Core => block_on(in_process::run())?,
             Group::Heap => ensure!(Command::new(sibling("heap")?).status()?.success()),
             Group::Logs => block_on(logs::run())?,
