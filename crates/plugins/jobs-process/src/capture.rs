@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::future::poll_fn;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::io::{Errno, ioctl_fionbio, read, retry_on_intr};
@@ -40,9 +41,33 @@ struct Source {
     /// A terminal gives a few kibibytes a read, however much it holds.
     is_terminal: bool,
     is_grown: bool,
-    /// A second pipe, for a flood. Copying out of a pipe locks its writer out, but moving the pages
-    /// here first takes no time, so the command and the host can then work side by side.
-    relay: Option<(PipeReader, PipeWriter)>,
+    relay: Option<Relay>,
+}
+
+/// A second pipe, for a flood. Copying out of a pipe locks its writer out, but moving the pages
+/// here first takes no time, so the command and the host can then work side by side.
+#[derive(Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux moves pages"))]
+struct Relay {
+    reader: PipeReader,
+    writer: PipeWriter,
+}
+
+/// How many relays there are.
+static FLOODS: AtomicUsize = AtomicUsize::new(0);
+
+impl Relay {
+    fn new() -> Option<Self> {
+        let (reader, writer) = io::pipe().ok().filter(|(end, _)| resize(end, BUSY_PIPE_BYTES))?;
+        FLOODS.fetch_add(1, Ordering::Relaxed);
+        Some(Self { reader, writer })
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        FLOODS.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 #[derive(Debug)]
@@ -123,8 +148,7 @@ impl Source {
                 }
                 Some(len) if len >= QUIET_PIPE_BYTES / 2 => {
                     if self.grow() && self.relay.is_none() {
-                        self.relay =
-                            io::pipe().ok().filter(|(end, _)| resize(end, BUSY_PIPE_BYTES));
+                        self.relay = Relay::new();
                     }
                     // A flood must not hold up other jobs' tool calls.
                     yield_now().await;
@@ -183,11 +207,13 @@ impl Source {
     /// Leaves the relay empty.
     fn read(&self, sink: &mut impl FnMut(&[u8])) -> Result<usize, Errno> {
         #[cfg(target_os = "linux")]
-        if let Some((reader, writer)) = &self.relay {
+        if let Some(Relay { reader, writer }) = &self.relay {
+            // A tool call waits for each flood to take its turn, so the more there are, the shorter.
+            let floods = FLOODS.load(Ordering::Relaxed);
+            let turn = (BUSY_PIPE_BYTES / floods / floods).max(QUIET_PIPE_BYTES / 2);
             let flags = rustix::pipe::SpliceFlags::NONBLOCK;
-            let moved = retry_on_intr(|| {
-                rustix::pipe::splice(self, None, writer, None, BUSY_PIPE_BYTES, flags)
-            })?;
+            let moved =
+                retry_on_intr(|| rustix::pipe::splice(self, None, writer, None, turn, flags))?;
             let mut left = moved;
             while left > 0 {
                 left -= read_into(reader, sink)?;
