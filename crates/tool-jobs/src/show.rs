@@ -31,7 +31,7 @@ impl Context<'_> {
         if let Some(vitals) = vitals.filter(|_| !job.status.is_finished()) {
             notes += &text::vitals(&vitals, text::age(&job));
         }
-        output::read(self, id, Read { notes: &notes, matches: &matches, ..how }).await
+        output::read(self, job, Read { notes: &notes, matches: &matches, ..how }).await
     }
 
     async fn first_watched(self, job: &JobView) -> Option<Result<Option<output::Match>>> {

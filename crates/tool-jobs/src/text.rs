@@ -171,15 +171,15 @@ pub fn notice(job: &JobView) -> String {
             let why = job.alert.as_deref().unwrap_or_default();
             return format!("{verb}: {}", one_line(why, room.min(MAX_DETAIL_BYTES)));
         }
-        let (status, time) = (status(job, None, room), format!(" after {}", duration(age(job))));
-        format!("{verb} {status}{}", if status.len() + time.len() <= room { &time } else { "" })
+        let (status, time) = (status(job, None, room), [" after ", &duration(age(job))].concat());
+        [verb, " ", &status, if status.len() + time.len() <= room { &time } else { "" }].concat()
     };
 
     let start = format!("background job {id} ({}: ", job.kind);
     let room = limit.saturating_sub(start.len() + ") ".len() + POINTER.len());
     let told = news(room.saturating_sub(MIN_LABEL_BYTES));
     let label = one_line(&job.label, room.saturating_sub(told.len()).min(MAX_LABEL_BYTES));
-    let notice = format!("{start}{label}) {told}{POINTER}");
+    let notice = [&start, &*label, ") ", &told, POINTER].concat();
     if notice.len() <= limit {
         return notice;
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use jobs::{JobId, Result, Seen};
+use jobs::{JobId, JobView, Offsets, Result, Seen};
 
 use super::excerpt::Excerpt;
 use super::layout::{Footer, Layout, WORDY_BUDGET, end_line, more_from};
@@ -28,13 +28,12 @@ pub(crate) struct Read<'a> {
     pub(crate) matches: &'a [Match],
 }
 
-/// Consumes the unread output. Under a status line, that also reports an ending or an alert.
+/// Consumes what `job` has unread. Under a status line, that also reports an ending or an alert.
 ///
 /// Nothing is consumed before the last `await`, which makes this cancel safe.
-pub(crate) async fn read(cx: Context<'_>, id: JobId, how: Read<'_>) -> Result<Reply> {
-    let has_status = matches!(how.footer, Footer::Status(_));
+pub(crate) async fn read(cx: Context<'_>, mut job: JobView, how: Read<'_>) -> Result<Reply> {
+    let (id, has_status) = (job.id, matches!(how.footer, Footer::Status(_)));
     loop {
-        let job = cx.jobs().get(cx.caller(), id).await?;
         let mut layout = Layout::new(cx, &job, how.footer);
         let shows_alert = has_status && layout.note_alert();
         for line in how.notes.lines() {
@@ -49,6 +48,7 @@ pub(crate) async fn read(cx: Context<'_>, id: JobId, how: Read<'_>) -> Result<Re
             let is_abridged = !body.omitted.is_empty();
             return Ok(Reply::new(text, Value::Output { job, range, is_abridged }));
         }
+        job = cx.jobs().get(cx.caller(), id).await?;
     }
 }
 
@@ -73,7 +73,7 @@ impl Body {
             let share = budget / 2 / how.matches.len();
             let prefix = format!("[matched at {}] ", found.offset);
             let has_room = how.tail.is_none() && share >= MIN_SEQUEL_BYTES;
-            if has_room && let Some(lines) = body.sequel(pages, found, share / 2).await? {
+            if has_room && let Some(lines) = Box::pin(body.sequel(pages, found, share / 2)).await? {
                 rows.extend([prefix, lines]);
             } else {
                 rows += &found.row(&prefix, share);
@@ -102,16 +102,26 @@ impl Body {
 
     /// All the unread output if it fits in `budget`, and otherwise its start and its end.
     async fn new(pages: Pages<'_>, budget: usize, tail: Option<usize>) -> Result<Self> {
-        let cursor = pages.job.output.cursor;
         let mut head = None;
         if tail.is_none() {
-            let all = Excerpt::head(pages, cursor, budget).await?;
+            let all = Excerpt::head(pages, pages.job.output.cursor, budget).await?;
             if all.fits(budget) {
                 return Ok(Self { end: all.end(), text: all.into_text(), omitted: 0..0 });
             }
             head = Some(all);
         }
-        let (id, end) = (pages.job.id, pages.job.output.end);
+        // Boxed, to keep the future of a plain read small.
+        Box::pin(Self::abridged(pages, budget, head, tail)).await
+    }
+
+    /// The start of `head`, if there is one, and the end of the output.
+    async fn abridged(
+        pages: Pages<'_>,
+        budget: usize,
+        head: Option<Excerpt>,
+        tail: Option<usize>,
+    ) -> Result<Self> {
+        let (id, Offsets { cursor, end }) = (pages.job.id, pages.job.output);
         // No number in the real marker is longer than the end offset.
         let longest = marker(id, 0..end, end, budget).len() + 2 * end.to_string().len();
         let room = budget.saturating_sub(longest + "\n\n".len());

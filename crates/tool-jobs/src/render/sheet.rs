@@ -13,7 +13,8 @@ pub(super) struct Sheet {
     /// Between two feeds, this ends with a copy of the screen.
     pub(super) text: String,
     pub(super) size: Option<ScreenSize>,
-    screen: Option<Screen>,
+    /// Boxed, since most output needs none.
+    screen: Option<Box<Screen>>,
     /// Where that copy starts.
     screen_start: usize,
     /// No cursor reaches the text before this.
@@ -37,7 +38,7 @@ impl Sheet {
     }
 
     pub(super) fn is_redrawing_rows(&self) -> bool {
-        self.screen.as_ref().is_some_and(Screen::has_several_rows)
+        self.screen.as_deref().is_some_and(Screen::has_several_rows)
     }
 
     /// The length of the lines that the cursor has left behind.
@@ -141,7 +142,10 @@ impl Sink for Sheet {
         }
         let Self { text, screen, floor, size, .. } = self;
         let screen = screen.get_or_insert_with(|| {
-            Screen::new(take_row(text, text.len()).unwrap_or_else(Row::continuation), *size)
+            Box::new(Screen::new(
+                take_row(text, text.len()).unwrap_or_else(Row::continuation),
+                *size,
+            ))
         });
         screen.obey(command, || {
             let is_in_reach = text.len() > *floor && text.ends_with('\n');

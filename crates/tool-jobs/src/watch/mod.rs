@@ -59,7 +59,9 @@ impl Watches {
     pub(crate) fn listener(self: &Arc<Self>) -> Arc<dyn Listener> {
         let watches = Arc::downgrade(self);
         Arc::new(move |change, job: &JobView| {
-            if let Some(watches) = Weak::upgrade(&watches) {
+            // A job with no facts has no watch, unless this update has just ended it.
+            let matters = !job.facts.is_empty() || change == Change::Updated;
+            if matters && let Some(watches) = Weak::upgrade(&watches) {
                 watches.on_change(change, job);
             }
         })
@@ -94,7 +96,12 @@ impl Watches {
                 self.watch_age(job);
                 self.watch_lines(job);
             }
-            Change::Updated if !job.status.is_finished() => self.watch_lines(job),
+            Change::Updated if !job.status.is_finished() => {
+                if job.facts.get::<DueAfterMs>().is_none() {
+                    self.timers.lock().remove(&job.id);
+                }
+                self.watch_lines(job);
+            }
             Change::Settled => {
                 self.timers.lock().remove(&job.id);
                 self.lines.lock().entry(job.id).and_modify(|(_, watcher)| *watcher = None);
