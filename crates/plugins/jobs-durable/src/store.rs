@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use jobs::{BoxError, JobId, JobKind, SessionId};
+use jobs::{BoxError, Facts, JobId, JobKind, SessionId};
 use jobs_local::{OutputStore, Record, Store};
 use jobs_spool::{Segments, create_private_dir, private_file};
 use parking_lot::Mutex;
@@ -43,12 +43,22 @@ impl DirectoryStore {
         Ok(store)
     }
 
-    fn texts(&self, sql: &str) -> rusqlite::Result<HashSet<String>> {
+    pub(crate) fn sessions(&self) -> rusqlite::Result<Vec<String>> {
+        let sql = "SELECT DISTINCT owner FROM records WHERE owner NOT NULL";
         self.state.lock().database.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
     }
 
-    pub(crate) fn sessions(&self) -> rusqlite::Result<HashSet<String>> {
-        self.texts("SELECT DISTINCT owner FROM records WHERE owner NOT NULL")
+    /// The jobs that have records, and the homes that those name.
+    fn claims(&self) -> rusqlite::Result<(HashSet<JobId>, HashSet<JobId>)> {
+        let (state, mut jobs, mut homes) = (self.state.lock(), HashSet::new(), HashSet::new());
+        let mut query = state.database.prepare("SELECT id, home FROM records")?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            let id = |column| row.get_ref(column).ok()?.as_str().ok()?.parse::<JobId>().ok();
+            jobs.extend(id(0));
+            homes.extend(id(1));
+        }
+        Ok((jobs, homes))
     }
 
     /// Deals with files that no record claims. A host can die between removing the two, and the end
@@ -58,19 +68,18 @@ impl DirectoryStore {
         if homes.is_empty() && outputs.is_empty() {
             return Ok(());
         }
-        let mut known = self.texts("SELECT id FROM records")?;
-        let lived_in = self.texts("SELECT home FROM records WHERE home NOT NULL")?;
-        for name in homes.into_iter().filter(|name| !lived_in.contains(&name.to_string())) {
+        let (mut known, lived_in) = self.claims()?;
+        for name in homes.into_iter().filter(|name| !lived_in.contains(name)) {
             let note = fs::read(self.directory.home(name).join(NOTE)).unwrap_or_default();
             match serde_json::from_slice(&note) {
-                Ok(record) if known.insert(name.to_string()) => {
+                Ok(record) if known.insert(name) => {
                     self.spend(name)?;
                     self.save(&[record])?;
                 }
                 _ => _ = self.remove_home(name),
             }
         }
-        for job in outputs.into_iter().filter(|job| !known.contains(&job.to_string())) {
+        for job in outputs.into_iter().filter(|job| !known.contains(job)) {
             self.spend(job).ok();
             self.remove_output(job).ok();
         }
@@ -152,11 +161,20 @@ impl Store for DirectoryStore {
         let state = self.state.lock();
         let mut query =
             state.database.prepare_cached("SELECT record FROM records WHERE owner IS ?1")?;
+        let damaged = |error: serde_json::Error| StoreError::Damaged {
+            path: self.directory.database(),
+            cause: error.to_string(),
+        };
+        let mut facts = Facts::default();
         let record = |row: &rusqlite::Row<'_>| {
-            serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|error| {
-                StoreError::Damaged { path: self.directory.database(), cause: error.to_string() }
-                    .into()
-            })
+            let mut record: Record =
+                serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(damaged)?;
+            // Facts are most of a record's memory, and neighbours can often share theirs.
+            if record.job.facts != facts {
+                facts = record.job.facts;
+            }
+            record.job.facts = facts.clone();
+            Ok(record)
         };
         query.query_and_then([owner.map(SessionId::as_str)], record)?.collect()
     }
