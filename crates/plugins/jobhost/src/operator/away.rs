@@ -7,8 +7,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::stream;
 use jobs::{
-    Chunk, Error, JobId, JobOperator, JobView, Kill, Result, SessionId, Watch, async_trait,
+    Chunk, ChunkStream, Error, JobId, JobOperator, JobView, Kill, Result, SessionId, Watch,
+    async_trait,
 };
 use jobs_control::RemoteHost;
 use jobs_durable::StoreError;
@@ -18,6 +20,8 @@ use tokio::time::{sleep, timeout};
 use crate::session::Session;
 
 const POLL: Duration = Duration::from_millis(200);
+/// A visit costs as much as reading several mebibytes, and this much keeps a host waiting only briefly.
+const BYTES_PER_VISIT: usize = 16 << 20;
 /// Enough for the order to reach the supervisor, which then needs no help.
 const STOP_WAIT: Duration = Duration::from_millis(500);
 
@@ -52,6 +56,21 @@ impl Away {
             sleep(POLL).await;
         }
         Err(StoreError::InUse.into())
+    }
+
+    /// Waits for output at `offset`. Gives `None` if the job has ended with none.
+    async fn next_chunk(&self, id: JobId, offset: u64) -> Result<Option<Chunk>> {
+        loop {
+            let access = self.access().await?;
+            let job = access.jobs.get(id).await?;
+            if job.output.end > offset {
+                return access.jobs.read_at(id, offset, BYTES_PER_VISIT).await.map(Some);
+            } else if job.status.is_finished() {
+                return Ok(None);
+            }
+            drop(access);
+            sleep(POLL).await;
+        }
     }
 
     async fn host(&self) -> Option<RemoteHost> {
@@ -95,5 +114,13 @@ impl JobOperator for Away {
         let kill = access.jobs.kill(id, reason).await?;
         timeout(STOP_WAIT, access.jobs.watch(id, Watch::Ending)).await.ok();
         Ok(kill)
+    }
+
+    fn follow(&self, id: JobId, offset: u64) -> ChunkStream<'_> {
+        Box::pin(stream::try_unfold(offset, move |offset| async move {
+            let chunk = self.next_chunk(id, offset).await?;
+            let next = chunk.as_ref().map(Chunk::end);
+            Ok(chunk.zip(next))
+        }))
     }
 }

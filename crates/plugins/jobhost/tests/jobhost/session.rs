@@ -128,6 +128,17 @@ fn a_person_lists_tails_and_kills_while_the_host_is_away() {
 }
 
 #[test]
+fn a_tail_of_more_than_one_visit_reads_is_whole() {
+    let scratch = Scratch::new();
+    let mut client = host(&scratch);
+    let job = client.start("seq 2500000 | tee expected");
+    client.finish(&job);
+    crash(client);
+    let expected = fs::read_to_string(scratch.path("expected")).unwrap();
+    assert!(expected.len() > 16 << 20 && scratch.cli(&["tail", &job]).success() == expected);
+}
+
+#[test]
 fn a_tail_neither_keeps_the_host_out_nor_ends_when_it_returns() {
     let scratch = Scratch::new();
     let mut client = host(&scratch);
