@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jobs_bench::{Owner, each_us, heading, local_tools, median, median_of, row};
 use jobs_durable::{DurableRegistry, Options};
 use jobs_process::Launcher;
-use serde_json::json;
-use tool_jobs::{Toolbox, Value};
+use tool_jobs::Toolbox;
 use tool_shell::{Shell, ShellReclaimer};
 
 const RECORDS: usize = 10_000;
@@ -18,16 +17,6 @@ async fn open(dir: &Path) -> Result<Owner> {
     options.limits.max_finished_jobs_per_owner = RECORDS;
     let jobs = Arc::new(DurableRegistry::open(dir, options).await?);
     Owner::new(&Toolbox::attach(jobs, Default::default())?, "night").await
-}
-
-async fn run_in_background(owner: &Owner, command: &str) -> Result<()> {
-    let args = json!({ "command": command, "run_in_background": true });
-    let Value::Started(id) = owner.tools.call(&owner.id, "bash", args).await.value else {
-        anyhow::bail!("it did not start");
-    };
-    let read = owner.call("job_output", json!({ "job_id": id, "wait": true })).await?;
-    ensure!(read.ends_with("exit code: 0]"), "{read}");
-    Ok(())
 }
 
 pub(crate) async fn run() -> Result<()> {
@@ -45,9 +34,8 @@ pub(crate) async fn run() -> Result<()> {
         let mut samples = [Vec::new(), Vec::new()];
         for _ in 0..rounds {
             for (owner, samples) in owners.iter().zip(&mut samples) {
-                samples.push(
-                    each_us(1, async || run_in_background(owner, command).await).await? / 1e3,
-                );
+                samples
+                    .push(each_us(1, async || owner.run_in_background(command).await).await? / 1e3);
             }
         }
         let [durable, local] = samples.map(median);

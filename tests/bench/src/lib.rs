@@ -5,11 +5,11 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jobs::testing::ManualJob;
 use jobs::{AgentId, Guard, Hooks, JobId, JobKind, JobRegistry, JobSpec, Outcome, Starter, Watch};
 use jobs_local::{Config, LocalRegistry};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tool_jobs::{Inbox, Toolbox};
 
 /// The script that drives DeepSeek Harness's job packages.
@@ -154,6 +154,18 @@ impl Owner {
     pub async fn manual(&self) -> Result<ManualJob> {
         let spec = JobSpec::new(JobKind::BASH, "pending").owned_by(&self.id).output_limit(30_000);
         Ok(ManualJob::start(self.jobs(), spec).await?)
+    }
+
+    /// Starts a command, waits for it to succeed, and reads it. The tools must include `bash`.
+    pub async fn run_in_background(&self, command: &str) -> Result<()> {
+        let args = json!({ "command": command, "run_in_background": true });
+        let tool_jobs::Value::Started(id) = self.tools.call(&self.id, "bash", args).await.value
+        else {
+            bail!("it did not start");
+        };
+        let read = self.call("job_output", json!({ "job_id": id, "wait": true })).await?;
+        ensure!(read.ends_with("exit code: 0]") && self.inbox.next_step().is_empty(), "{read}");
+        Ok(())
     }
 
     /// Calls a tool, which must succeed.

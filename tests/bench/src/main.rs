@@ -10,6 +10,8 @@ mod mcp;
 mod processes;
 mod sessions;
 mod sleepers;
+#[cfg(unix)]
+mod terminal;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -35,6 +37,8 @@ enum Group {
     Sleepers,
     Durable,
     Sessions,
+    #[cfg(unix)]
+    Terminal,
 }
 
 /// A program that was built beside this one.
@@ -50,6 +54,8 @@ fn main() -> Result<()> {
             Group::Codex => codex::run()?,
             Group::Floods => floods::run()?,
             Group::Sessions => sessions::run()?,
+            #[cfg(unix)]
+            Group::Terminal => block_on(terminal::run())?,
             Group::Core => block_on(in_process::run())?,
             Group::Heap => ensure!(Command::new(sibling("heap")?).status()?.success()),
             Group::Logs => block_on(logs::run())?,

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use jobs_bench::{Figure, LINE, PEER, compare, heading, median_ms, timed};
+use jobs_bench::{Figure, LINE, PEER, compare, heading, median_ms, rounded, timed};
 use serde_json::json;
 
 use crate::client::{Client, command_in, drain};
@@ -31,6 +31,8 @@ pub(crate) fn run() -> Result<()> {
     compare(&ours, "a bare spawn and pipe", &bare);
     heading("`jobhost run`, printing all output");
     compare(&by_cli, "a bare spawn and pipe", &bare);
+    let load = median_ms(200, || drain(&mut command_in(home, &jobhost, &["--version"])))?;
+    println!("\n`jobhost --version`: {} ms", rounded(load));
     Ok(())
 }
 

@@ -6,12 +6,22 @@ use anyhow::{Context, Result};
 
 /// A process and its descendants, without the jobs' own `sleep` commands.
 pub(crate) fn with_helpers(pid: u32) -> Vec<u32> {
-    if fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name == "sleep\n") {
-        return Vec::new();
-    }
+    tree(pid).into_iter().filter(|&pid| !is_sleep(pid)).collect()
+}
+
+/// The `sleep` commands below a process.
+pub(crate) fn sleeps(pid: u32) -> Vec<u32> {
+    tree(pid).into_iter().filter(|&pid| is_sleep(pid)).collect()
+}
+
+fn is_sleep(pid: u32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name == "sleep\n")
+}
+
+fn tree(pid: u32) -> Vec<u32> {
     let lists = of_each_thread(pid, "children");
     let children = lists.iter().flat_map(|list| list.split_whitespace()).flat_map(str::parse);
-    children.flat_map(with_helpers).chain([pid]).collect()
+    children.flat_map(tree).chain([pid]).collect()
 }
 
 fn of_each_thread(pid: u32, file: &str) -> Vec<String> {

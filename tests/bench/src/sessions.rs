@@ -1,47 +1,75 @@
 //! `jobhost` on named sessions: starting on many records, and `tail` with the host away.
 
-use anyhow::{Result, ensure};
-use jobs_bench::{compare, heading, median_ms, row, timed};
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use jobs_bench::{heading, median, median_ms, row, timed};
 
 use crate::client::{Client, command_in, drain};
 
 const LOG_BYTES: usize = 63_000_000;
 
 pub(crate) fn run() -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let (home, jobhost) = (scratch.path(), crate::sibling("jobhost")?);
-    std::fs::write(home.join("config.toml"), "max_finished_jobs_per_owner = 10000")?;
-    let connect = |session: &str| {
-        let args = ["mcp", "--config", "config.toml", "--session", session];
-        Client::connect(&mut command_in(home, &jobhost, &args))
-    };
     heading("`jobhost` on a session");
+    tail()?;
+    start_up("start on 1,000 records", 1000)?;
+    start_up("start on 10,000 records", 10_000)
+}
 
-    let mut client = connect("log")?;
+fn connect(home: &Path) -> Result<Client> {
+    let args = ["mcp", "--config", "config.toml", "--session", "night"];
+    let mut host = command_in(home, crate::sibling("jobhost")?, &args);
+    Client::connect(host.env("JOBHOST_STATE_DIR", home))
+}
+
+fn new_home() -> Result<tempfile::TempDir> {
+    let home = tempfile::tempdir()?;
+    fs::write(home.path().join("config.toml"), "max_finished_jobs_per_owner = 10000")?;
+    Ok(home)
+}
+
+fn tail() -> Result<()> {
+    let home = new_home()?;
+    let mut client = connect(home.path())?;
     let job = client.run(&format!("yes | head -c {LOG_BYTES}"))?;
     let tail = || {
-        ensure!(drain(&mut command_in(home, &jobhost, &["tail", &job]))? == LOG_BYTES);
+        let mut tail = command_in(home.path(), crate::sibling("jobhost")?, &["tail", &job]);
+        ensure!(drain(tail.env("JOBHOST_STATE_DIR", home.path()))? == LOG_BYTES);
         Ok(())
     };
     let with_host = median_ms(5, tail)?;
     client.close()?;
     row("`tail` of 63 MB, the host away", "ms", median_ms(5, tail)?, "a live host", with_host);
+    Ok(())
+}
 
-    let sessions = [("start on 1,000 records", 1000), ("start on 10,000 records", 10_000)];
-    let start_up_ms = |session: &str| {
-        let (client, ms) = timed(|| connect(session))?;
-        client.close().map(|()| ms)
-    };
-    let (mut full, mut empty) = (Vec::new(), Vec::new());
-    for (name, records) in sessions {
-        let mut client = connect(name)?;
-        (0..records).try_for_each(|_| client.run("echo hello").map(drop))?;
-        client.close()?;
-        for _ in 0..21 {
-            full.push((name, "ms", start_up_ms(name)?));
-            empty.push((name, "ms", start_up_ms("empty")?));
+fn start_up(name: &str, records: usize) -> Result<()> {
+    let homes = [new_home()?, new_home()?];
+    let mut client = connect(homes[0].path())?;
+    (0..records).try_for_each(|_| client.run("echo hello").map(drop))?;
+    client.close()?;
+    let mut samples = [Vec::new(), Vec::new()];
+    for _ in 0..21 {
+        for (home, samples) in homes.iter().zip(&mut samples) {
+            let (client, ms) = timed(|| connect(home.path()))?;
+            client.close()?;
+            samples.push(ms);
         }
     }
-    compare(&full, "an empty session", &empty);
+    let [full, empty] = samples.map(median);
+    row(name, "ms", full, "an empty session", empty);
+
+    // No opening that checks the whole store can do less.
+    let store = fs::read_dir(homes[0].path().join("sessions"))?.next().context("no store")??.path();
+    let look =
+        || Ok((fs::read(store.join("jobs.db"))?, fs::read_dir(store.join("output"))?.count()));
+    row(
+        "the same",
+        "ms",
+        full,
+        "reading its database, and listing its outputs",
+        median_ms(21, look)?,
+    );
     Ok(())
 }

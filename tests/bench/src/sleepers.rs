@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jobs_bench::{PEER, heading, rounded, row};
 
-use crate::processes::{cpu_ms, mib, proportional_mib, with_helpers};
+use crate::processes::{cpu_ms, mib, proportional_mib, sleeps, with_helpers};
 
 pub(crate) fn run() -> Result<()> {
     let ours = measure(&mut Command::new(crate::sibling("sleepers")?))?;
@@ -16,20 +16,23 @@ pub(crate) fn run() -> Result<()> {
     heading("1,000 sleeping shell jobs");
     row("memory", "MiB", ours[0], "peer", peer[0]);
     row("the same, with page tables", "MiB", ours[1], "peer", peer[1]);
+    row("the same", "MiB", ours[1], "the 1,000 `sleep` processes themselves", ours[3]);
     println!("\nCPU in 2 idle seconds: {} ms; the peer, {} ms", rounded(ours[2]), rounded(peer[2]));
     Ok(())
 }
 
 /// The program prints a line once it has started the jobs, and ends them 8 seconds later.
-fn measure(program: &mut Command) -> Result<[f64; 3]> {
+fn measure(program: &mut Command) -> Result<[f64; 4]> {
     let mut child = program.stdout(Stdio::piped()).spawn()?;
     BufReader::new(child.stdout.take().context("no stdout")?).read_line(&mut String::new())?;
     sleep(Duration::from_secs(4));
     let pids = with_helpers(child.id());
     let (memory, tables) = (proportional_mib(&pids)?, mib(&pids, "status", "VmPTE:")?);
+    let sleeps = sleeps(child.id());
+    let of_sleeps = proportional_mib(&sleeps)? + mib(&sleeps, "status", "VmPTE:")?;
     let before = cpu_ms(&pids);
     sleep(Duration::from_secs(2));
     let cpu = cpu_ms(&pids) - before;
     ensure!(child.wait()?.success());
-    Ok([memory, memory + tables, cpu])
+    Ok([memory, memory + tables, cpu, of_sleeps])
 }

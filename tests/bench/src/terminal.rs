@@ -1,17 +1,14 @@
 //! A `terminal_send` of `echo` to bash, beside the same echo on a bare PTY.
-//!
-//! `cargo bench -p tool-terminal`
 
 use std::io::{Read, Write};
 use std::process::Child;
-use std::time::{Duration, Instant};
 
-use jobs::{AgentId, BoxError};
+use anyhow::{Result, ensure};
+use jobs_bench::{Owner, each_us, heading, local_tools, median, median_of, row};
 use jobs_process::Launcher;
 use pty_process::Size;
 use pty_process::blocking::{Command, Pty};
 use serde_json::json;
-use tool_jobs::{Inbox, Toolbox};
 
 /// The two take turns, so that both meet the same load.
 const TURNS: usize = 20;
@@ -27,7 +24,7 @@ struct Bare {
 }
 
 impl Bare {
-    fn open() -> Result<Self, BoxError> {
+    fn open() -> Result<Self> {
         let (master, slave) = pty_process::blocking::open()?;
         master.resize(Size::new(40, 160))?;
         let shell = Command::new("bash")
@@ -39,12 +36,12 @@ impl Bare {
         Ok(bare)
     }
 
-    fn send(&mut self, line: &str) -> Result<String, BoxError> {
+    fn send(&mut self, line: &str) -> Result<String> {
         self.master.write_all(format!("{line}\r").as_bytes())?;
         self.read_to_prompt()
     }
 
-    fn read_to_prompt(&mut self) -> Result<String, BoxError> {
+    fn read_to_prompt(&mut self) -> Result<String> {
         let (mut output, mut buffer) = (Vec::new(), [0; 4096]);
         while !output.ends_with(PROMPT.as_bytes()) {
             let len = self.master.read(&mut buffer)?;
@@ -60,39 +57,28 @@ impl Drop for Bare {
     }
 }
 
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
-}
-
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), BoxError> {
-    let (jobs, agent) = (jobs_local::LocalRegistry::shared(), AgentId::new("bench"));
-    let _owner = jobs.register_owner(Inbox::new(&agent)).await?;
-    let mut tools = Toolbox::attach(jobs, Default::default())?;
-    tool_terminal::add_tools(&mut tools, Launcher::new(Default::default()))?;
-    tools.call(&agent, "terminal_open", json!({})).await;
+pub(crate) async fn run() -> Result<()> {
+    let mut owner = Owner::new(&local_tools(true)?, "typist").await?;
+    tool_terminal::add_tools(&mut owner.tools, Launcher::new(Default::default()))?;
+    owner.call("terminal_open", json!({})).await?;
     let mut bare = Bare::open()?;
+    let mut echo = async || {
+        ensure!(bare.send(COMMAND)?.contains(ANSWER));
+        Ok(())
+    };
+    let send = async || {
+        let args = json!({ "terminal_id": "terminal-1", "text": COMMAND });
+        let reply = owner.call("terminal_send", args).await?;
+        ensure!(reply.contains(ANSWER) && reply.contains("waiting"), "{reply}");
+        Ok(())
+    };
 
-    let (mut bare_times, mut tool_times) = (Vec::new(), Vec::new());
+    let (mut echoes, mut sends) = (Vec::new(), Vec::new());
     for _ in 0..TURNS {
-        for _ in 0..TRIPS_PER_TURN {
-            let began = Instant::now();
-            let output = bare.send(COMMAND)?;
-            bare_times.push(began.elapsed());
-            assert!(output.contains(ANSWER), "{output}");
-        }
-        for _ in 0..TRIPS_PER_TURN {
-            let began = Instant::now();
-            let args = json!({ "terminal_id": "terminal-1", "text": COMMAND });
-            let reply = tools.call(&agent, "terminal_send", args).await.text;
-            tool_times.push(began.elapsed());
-            assert!(reply.contains(ANSWER) && reply.contains("waiting"), "{reply}");
-        }
+        echoes.push(median_of(TRIPS_PER_TURN, async || each_us(1, &mut echo).await).await?);
+        sends.push(median_of(TRIPS_PER_TURN, async || each_us(1, send).await).await?);
     }
-    let (bare, tool) = (median(bare_times), median(tool_times));
-    println!("bare PTY echo  {bare:>9.1?}");
-    println!("terminal_send  {tool:>9.1?}");
-    println!("ratio          {:>8.2}x (target: under 5x)", tool.div_duration_f64(bare));
-    Ok(tools.jobs().shutdown().await?)
+    heading("A terminal");
+    row("`terminal_send` to bash", "µs", median(sends), "a bare PTY echo", median(echoes));
+    Ok(owner.jobs().shutdown().await?)
 }

@@ -6,12 +6,15 @@ use anyhow::Result;
 use futures_util::{FutureExt, StreamExt};
 use jobs::JobRegistryExt;
 use jobs_bench::{Owner, block_on, each_us, heading, local_tools, peer, row};
+use jobs_process::Launcher;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use tool_shell::Shell;
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 const RECORDS: usize = 100_000;
+const COMMANDS: usize = 1000;
 
 fn main() -> Result<()> {
     let peer = peer("heap")?;
@@ -22,6 +25,14 @@ fn main() -> Result<()> {
         let held = region.change().bytes_allocated - region.change().bytes_deallocated;
         heading("Heap");
         row("a finished, collected job", "B", held as f64 / RECORDS as f64, "peer", peer("record"));
+
+        let mut commander = Owner::new(&local_tools(false)?, "two").await?;
+        commander.tools.add(Shell::bash(Launcher::new(Default::default())));
+        let region = Region::new(ALLOCATOR);
+        each_us(COMMANDS, async || commander.run_in_background("true").await).await?;
+        let of_commands = region.change().bytes_allocated - region.change().bytes_deallocated;
+        let (ours, bare) = (of_commands as f64 / COMMANDS as f64, held as f64 / RECORDS as f64);
+        row("a shell command's, with its facts", "B", ours, "ours, with none", bare);
 
         let job = owner.manual().await?;
         let mut observer = owner.jobs().follow(owner.id.caller(), job.id(), 0);
