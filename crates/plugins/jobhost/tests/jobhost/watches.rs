@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, eventually};
 
 #[test]
 fn the_tool_definitions_stay_within_their_budget() {
@@ -31,7 +31,9 @@ fn a_watch_survives_a_crash_of_its_host() {
 
     let mut client = scratch.mcp(&["--session", "night"]);
     scratch.open_gate();
-    let text = client.finish("bash-1");
+    eventually("the alert", || (client.told("bash-1") == 1).then_some(()));
+    let (alert, text) = (client.notices.concat(), client.finish("bash-1"));
     client.call("job_kill", json!({ "job_id": "bash-1", "wait": true }));
-    assert!(text.starts_with("OOPS\n[needs attention: 1 unread line matches"), "{text}");
+    assert!(alert.contains("needs attention: 1 unread line matches"), "{alert}");
+    assert!(text.starts_with("OOPS\n"), "{text}");
 }
