@@ -50,7 +50,8 @@ impl Descendants {
 
     /// Call it right after each reaping.
     pub(crate) fn are_left(&mut self, has_children: bool) -> bool {
-        let has_just_exited = std::mem::replace(&mut self.has_children, has_children) != has_children;
+        let has_just_exited =
+            std::mem::replace(&mut self.has_children, has_children) != has_children;
         if has_just_exited || self.next_look <= Instant::now() {
             self.look();
         }
@@ -74,7 +75,8 @@ impl Descendants {
             }
         }
         let grow = |entry: Entry| {
-            let (mut below, mut next) = (children.remove(&entry.identity.pid).unwrap_or_default(), 0);
+            let (mut below, mut next) =
+                (children.remove(&entry.identity.pid).unwrap_or_default(), 0);
             while let Some(parent) = below.get(next) {
                 below.extend(children.remove(&parent.identity.pid).unwrap_or_default());
                 next += 1;
