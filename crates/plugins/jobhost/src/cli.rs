@@ -48,7 +48,7 @@ pub(crate) enum Command {
     /// Commands beyond the job limit wait for a slot. Ctrl-C stops them all. The exit code is 0 only
     /// if every command's was.
     Run {
-        /// One bash command for each argument, such as 'cargo build' 'sleep 2; ls'
+        /// One bash command (on Windows, PowerShell) for each argument, such as 'cargo build' 'sleep 2; ls'
         #[arg(required = true, value_name = "COMMAND")]
         commands: Vec<String>,
     },

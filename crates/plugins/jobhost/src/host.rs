@@ -8,7 +8,7 @@ use jobs::{JobOperator, SessionId};
 use jobs_control::{Control, HostInfo, STATE_DIR_VARIABLE};
 use jobs_local::LocalRegistry;
 use jobs_process::{Launcher, Place};
-use tool_jobs::Toolbox;
+use tool_jobs::{Tool, Toolbox};
 use tool_shell::Shell;
 use tool_subagent::{Cli, Subagent};
 
@@ -18,8 +18,13 @@ use crate::session::Session;
 use crate::settings::Settings;
 use crate::{attach, logging};
 
+pub(crate) const NO_SHELL: &str =
+    "there is no shell to run commands in; install PowerShell 7, or Git for its bash";
+
 pub(crate) struct Host {
     pub(crate) tools: Toolbox,
+    /// The name of the tool for this system's own shell, or else for another.
+    pub(crate) shell: Option<String>,
     /// For the caller to register an owner of.
     pub(crate) session: SessionId,
     pub(crate) operator: Arc<dyn JobOperator>,
@@ -48,7 +53,9 @@ impl Host {
         logging::log_jobs(&*jobs);
 
         let mut tools = Toolbox::attach(jobs, settings.tools)?;
-        for shell in shells(&launcher) {
+        let shells = Shell::installed(&launcher);
+        let shell = shells.first().map(|shell| shell.name().to_owned());
+        for shell in shells {
             match &remote {
                 Some(remote) => remote.add_shell(&mut tools, shell),
                 None => _ = tools.add(shell),
@@ -77,7 +84,7 @@ impl Host {
                 tracing::warn!(%error, ?state_dir, "no control socket: `ls` will not show this host");
             })
             .ok();
-        Ok(Self { tools, session, operator, control })
+        Ok(Self { tools, shell, session, operator, control })
     }
 
     /// Returns once no job is left, except those that a named session keeps.
@@ -101,9 +108,4 @@ fn sharing(state_dir: &Path, launcher: Launcher) -> Launcher {
     }
     let place = Place::default().env(STATE_DIR_VARIABLE, state_dir);
     launcher.with_places(move |_| place.clone())
-}
-
-/// The shells that this machine has.
-pub(crate) fn shells(launcher: &Launcher) -> Vec<Shell> {
-    [Shell::bash(launcher.clone())].into_iter().chain(Shell::pwsh(launcher.clone())).collect()
 }

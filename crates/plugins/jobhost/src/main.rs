@@ -67,7 +67,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Worker { temporal, queue } => {
                 let remote = Remote::new(&temporal, &mut settings)?;
                 let launcher = host::launcher(&settings, Confiner::new(&settings)?);
-                remote.work(&queue, host::shells(&launcher)).await
+                remote.work(&queue, tool_shell::Shell::installed(&launcher)).await
             }
             Command::End { name } => session::end(&name, settings).await,
             Command::Operator(command) => operator::run(command).await,

@@ -7,7 +7,7 @@ use jobs_control::Control;
 use jobs_mcp::{Report, Server, Transport, WakeStatus};
 use serde_json::json;
 
-use crate::host::Host;
+use crate::host::{Host, NO_SHELL};
 use crate::sandbox::Confiner;
 use crate::settings::Settings;
 use crate::wake_command::WakeCommand;
@@ -22,6 +22,9 @@ pub(crate) async fn serve(
     let confiner = Confiner::new(&settings)?;
     let (command, is_named) = (WakeCommand::new(&settings, confiner.clone()), session.is_some());
     let host = Host::start(settings, confiner, session, temporal).await?;
+    if host.shell.is_none() {
+        tracing::warn!("{NO_SHELL}");
+    }
 
     let mut builder = Server::builder(host.tools.clone(), host.session.clone())
         .named("jobhost", env!("CARGO_PKG_VERSION"))

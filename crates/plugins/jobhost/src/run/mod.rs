@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, TryStreamExt};
 use jobs::{AgentId, Change, JobView, Placement, Seen};
@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 use tool_jobs::{Inbox, text};
 
 use self::console::Console;
-use crate::host::Host;
+use crate::host::{Host, NO_SHELL};
 use crate::sandbox::Confiner;
 use crate::settings::Settings;
 use crate::{signals, stdout};
@@ -62,6 +62,7 @@ async fn run_all(
             }
         }),
     );
+    let shell = host.shell.as_deref().context(NO_SHELL)?;
     let console = Console::new()?;
     let (mut waiting, mut following) = (commands.into_iter(), FuturesUnordered::new());
     let mut slots_taken = 0;
@@ -72,7 +73,7 @@ async fn run_all(
             && let Some(command) = waiting.next()
         {
             let arguments = json!({ "command": command, "run_in_background": true });
-            let reply = host.tools.call(agent, "bash", arguments).await;
+            let reply = host.tools.call(agent, shell, arguments).await;
             if reply.is_error() {
                 console.report(&reply.text, false)?;
                 all_succeeded = false;

@@ -9,14 +9,17 @@ use console::style;
 use jobs::JobId;
 use jobs_control::RemoteHost;
 use jobs_mcp::WakeStatus;
+use jobs_process::Launcher;
 use serde_json::Value;
 use tokio::time::timeout;
 use tool_jobs::Delivery;
+use tool_shell::Shell;
 
 use super::client::Client;
 use super::document::Document;
 use super::hooks;
 use super::server::{Server, WAKE_FLAG};
+use crate::host::NO_SHELL;
 use crate::sandbox::{self, Confiner};
 use crate::settings::Settings;
 use crate::{hook, operator, stdout};
@@ -59,6 +62,9 @@ pub(crate) async fn doctor(config: Option<&Path>) -> Result<ExitCode> {
         "state",
         state_dir.as_ref().map(|dir| dir.display().to_string()).map_err(|error| anyhow!("{error}")),
     );
+    if Shell::installed(&Launcher::new(Default::default())).is_empty() {
+        report.finding("shell", Err(anyhow!(NO_SHELL)));
+    }
     for client in Client::ALL {
         report.heading(client.title());
         if let Err(error) = examine_client(client, &mut report) {

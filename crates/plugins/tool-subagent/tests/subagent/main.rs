@@ -2,7 +2,7 @@
 
 #![cfg(test)]
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod cli;
 mod in_process;
 

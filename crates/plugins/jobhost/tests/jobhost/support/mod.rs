@@ -13,9 +13,7 @@ pub(crate) use jobs_test_support::{PATIENCE, found_blocking as eventually};
 use tempfile::TempDir;
 
 pub(crate) use self::client::Client;
-#[cfg(unix)]
-pub(crate) use self::process::Finished;
-pub(crate) use self::process::Process;
+pub(crate) use self::process::{Finished, Process};
 #[cfg(unix)]
 pub(crate) use self::terminal::Terminal;
 
