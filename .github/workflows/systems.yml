@@ -44,6 +44,9 @@ jobs:
       - name: Test with the runner's PowerShell
         if: ${{ !cancelled() }}
         run: cargo test --locked -p tool-shell -p jobs-platform-tests --tests pwsh -- --ignored
+      - name: Test what Wine cannot
+        if: ${{ !cancelled() && runner.os == 'Windows' }}
+        run: cargo test --locked -p jobs-control -- --ignored
 
   release:
     if: github.event_name != 'pull_request'

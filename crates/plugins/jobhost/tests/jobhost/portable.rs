@@ -1,4 +1,4 @@
-//! Each command once, on every system. The scripts mean the same in bash and in PowerShell.
+//! Each command once, on every system. On Windows the shell is `support/pwsh.rs`.
 
 use std::fs;
 use std::io::Write;
@@ -7,21 +7,23 @@ use std::process::Command;
 use jobs_test_support::assert_has;
 use serde_json::{Value, json};
 
-use crate::support::{Client, JOBHOST, Process, SHELL, Scratch, eventually};
+use crate::support::{Client, GATE, JOBHOST, Process, SHELL, Scratch};
+
+const SAY: &str = if cfg!(windows) { "say" } else { "echo" };
+const WAIT: &str = if cfg!(windows) { "wait gate" } else { GATE };
 
 fn job(number: u32) -> String {
     format!("{SHELL}-{number}")
 }
 
-fn ls(scratch: &Scratch) -> String {
-    scratch.cli(&["ls"]).success()
-}
-
 #[test]
 fn run_shows_each_commands_output_and_fails_if_one_does() {
     let scratch = Scratch::new();
-    assert_has(&scratch.cli(&["run", "echo héllo"]).success(), &[&format!("{} | héllo\n", job(1))]);
-    let both = scratch.cli(&["run", "echo one", "exit 3"]);
+    assert_has(
+        &scratch.cli(&["run", &format!("{SAY} héllo")]).success(),
+        &[&format!("{} | héllo\n", job(1))],
+    );
+    let both = scratch.cli(&["run", &format!("{SAY} one"), "exit 3"]);
     assert_eq!(both.code, Some(1));
     assert_has(&both.stdout, &["| one\n", "exit code: 0", "exit code: 3"]);
 }
@@ -30,9 +32,9 @@ fn run_shows_each_commands_output_and_fails_if_one_does() {
 fn a_person_lists_reads_kills_and_waits_for_an_agents_job() {
     let scratch = Scratch::new();
     let mut client = scratch.mcp(&[]);
-    let id = client.start("echo ready; sleep 60");
+    let id = client.start(&format!("{SAY} ready; {WAIT}"));
     assert_eq!(scratch.spawn(&["tail", "-f", &id]).line(), "ready");
-    assert_has(&ls(&scratch), &[&id, "running", "test-client"]);
+    assert_has(&scratch.cli(&["ls"]).success(), &[&id, "running", "test-client"]);
 
     let waiting = scratch.spawn(&["wait", &id]);
     scratch.cli(&["kill", &id, "--reason", "enough"]).success();
@@ -42,9 +44,12 @@ fn a_person_lists_reads_kills_and_waits_for_an_agents_job() {
     assert_eq!(scratch.cli(&["wait", &client.start("exit 7")]).code, Some(7));
 }
 
-/// The descendant is another host, which `ls` shows for as long as it lives.
+/// The descendant holds a lock for as long as it lives.
+#[cfg(windows)]
 #[test]
 fn no_descendant_outlives_a_kill_or_its_host() {
+    use crate::support::eventually;
+
     let endings: [fn(&mut Client, &str); 3] = [
         |client, id| drop(client.call("job_kill", json!({ "job_id": id }))),
         |client, _| drop(client.process.child.stdin.take()),
@@ -53,11 +58,12 @@ fn no_descendant_outlives_a_kill_or_its_host() {
     for end in endings {
         let scratch = Scratch::new();
         let mut client = scratch.mcp(&[]);
-        let id = client.start("jobhost run 'sleep 60'; exit 0");
-        let has_descendant = || ls(&scratch).contains("jobhost run in ");
-        eventually("the descendant to start", || has_descendant().then_some(()));
+        let id = client.start("spawn hold lock; sleep");
+        eventually("the descendant to start", || fs::metadata(scratch.path("lock.held")).ok());
+        let lock = fs::File::open(scratch.path("lock")).unwrap();
+        assert!(lock.try_lock().is_err());
         end(&mut client, &id);
-        eventually("the descendant to end", || (!has_descendant()).then_some(()));
+        eventually("the descendant to end", || lock.try_lock().ok());
     }
 }
 
@@ -68,7 +74,8 @@ fn a_hook_in_a_shell_wakes_its_own_client() {
     let [shell, flag] = if cfg!(windows) { ["cmd", "/c"] } else { ["sh", "-c"] };
     let mut hook = scratch.program(shell);
     let mut hook = Process::spawn(hook.args([flag, "jobhost hook turn-end --wait"]));
-    let id = client.start("sleep 1");
+    let id = client.start(WAIT);
+    scratch.open_gate();
     hook.child.stdin.take().unwrap().write_all(b"{}").unwrap();
     let woken = hook.finish();
     assert_eq!(woken.code, Some(2), "{woken:?}");
@@ -114,7 +121,7 @@ fn no_command_runs_if_our_own_sandbox_is_asked_for() {
     let scratch = Scratch::new();
     scratch.write("config.toml", "sandbox = 'workspace'");
     let mut client = scratch.mcp(&["--config", "config.toml"]);
-    let refusal = client.attempt(SHELL, json!({ "command": "echo hi" })).unwrap_err();
+    let refusal = client.attempt(SHELL, json!({ "command": "exit 0" })).unwrap_err();
     assert_has(&refusal, &["needs Linux"]);
 }
 

@@ -39,7 +39,7 @@ fn the_depth_cap_and_a_kill_reach_across_hosts_with_stripped_environments() {
         .call("subagent", json!({ "description": "a", "prompt": "go", "run_in_background": true }));
 
     let deepest = scratch.pid("pid");
-    let read = |name| fs::read_to_string(scratch.path(name)).unwrap();
+    let read = |name| std::fs::read_to_string(scratch.path(name)).unwrap();
     assert_eq!(read("depths"), "1\n2\n3\n");
     assert!(read("refusal").contains("only 3 deep"), "{}", read("refusal"));
 

@@ -114,6 +114,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
+    #[ignore = "needs real Windows: Wine does not check a pipe's access list"]
     async fn a_pipe_turns_away_all_but_the_user_that_it_is_for() {
         const SOMEONE_ELSE: &str = "S-1-5-21-1-2-3-4242";
         let dir = tempfile::tempdir().unwrap();

@@ -63,7 +63,8 @@ impl Scratch {
     pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear();
-        let mut path = vec![Path::new(JOBHOST).parent().unwrap().to_owned()];
+        let mut path = vec![Path::new(JOBHOST).with_file_name("")];
+        path.extend(cfg!(windows).then(|| Path::new(JOBHOST).with_file_name("examples")));
         path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
         command.env("PATH", env::join_paths(path).unwrap()).env("HOME", self.root.path());
         if cfg!(windows) {
