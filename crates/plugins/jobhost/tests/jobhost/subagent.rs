@@ -1,7 +1,5 @@
 //! The `subagent` tool, with a program from the config as the agent.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::support::{Client, Scratch};
@@ -45,5 +43,5 @@ fn the_depth_cap_and_a_kill_reach_across_hosts_with_stripped_environments() {
 
     client.call("job_kill", json!({ "job_id": "subagent-1" }));
     assert!(client.finish("subagent-1").ends_with("[status: killed, cancelled by its owner]"));
-    assert!(!fs::exists(format!("/proc/{deepest}")).unwrap());
+    assert!(!std::fs::exists(format!("/proc/{deepest}")).unwrap());
 }
