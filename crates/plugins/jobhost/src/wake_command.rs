@@ -71,6 +71,8 @@ impl WakeCommand {
             let is_safe = |dir: &PathBuf| !self.confiner.has_exposed(&root.join(dir));
             *path = env::join_paths(env::split_paths(path).filter(is_safe))?;
         }
+        // On Windows npm installs a program as a batch file, whose arguments can hold no `%`.
+        let message = if cfg!(windows) { &message.replace('%', "\u{ff05}") } else { message };
         for arg in &self.args {
             let arg = match arg.as_str() {
                 MESSAGE => message,

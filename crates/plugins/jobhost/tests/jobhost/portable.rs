@@ -7,7 +7,7 @@ use std::process::Command;
 use jobs_test_support::assert_has;
 use serde_json::{Value, json};
 
-use crate::support::{Client, GATE, JOBHOST, Process, SHELL, Scratch};
+use crate::support::{Client, GATE, Process, SHELL, Scratch, jobhost};
 
 const SAY: &str = if cfg!(windows) { "say" } else { "echo" };
 const WAIT: &str = if cfg!(windows) { "wait gate" } else { GATE };
@@ -82,11 +82,26 @@ fn a_hook_in_a_shell_wakes_its_own_client() {
     assert_has(&woken.stderr, &[&format!("background job {id} ")]);
 }
 
+#[cfg(windows)]
+#[test]
+fn a_batch_file_carries_a_wake_whatever_the_label_holds() {
+    let scratch = Scratch::new();
+    scratch.write("wake.cmd", "@echo %1 >\"%~dp0woken\"\r\n");
+    let wake = scratch.path("wake.cmd");
+    let mut client = scratch.mcp(&["--wake-command", wake.to_str().unwrap(), "{message}"]);
+    let id = client.start("wait gate; say 100% & more");
+    scratch.cli(&["hook", "turn-end"]).success();
+    scratch.open_gate();
+    let read = || fs::read(scratch.path("woken")).ok().filter(|text| text.ends_with(b"\n"));
+    let woken = crate::support::eventually("a wake", read);
+    assert_has(&String::from_utf8_lossy(&woken), &[&id, "& more"]);
+}
+
 /// The agent is another host, and the prompt is a request for it.
 #[test]
 fn an_agent_program_gets_its_prompt_and_gives_its_answer() {
     let scratch = Scratch::new();
-    scratch.write("config.toml", &format!("agent_command = ['{JOBHOST}', 'mcp']"));
+    scratch.write("config.toml", &format!("agent_command = ['{}', 'mcp']", jobhost().display()));
     let mut client = scratch.mcp(&["--config", "config.toml"]);
     let prompt = format!("{}\n", json!({ "jsonrpc": "2.0", "id": "héllo", "method": "ping" }));
     let answer = client.call("subagent", json!({ "description": "ping", "prompt": prompt }));
@@ -96,8 +111,9 @@ fn an_agent_program_gets_its_prompt_and_gives_its_answer() {
 #[test]
 fn setup_records_a_program_that_runs_and_can_be_undone() {
     let scratch = Scratch::new();
-    // With no PATH, a real agent is not asked to do it.
-    let cli = |args: &[&str]| Process::spawn(scratch.command(args).env("PATH", "")).finish();
+    // With only the stand-in shell on the PATH, a real agent is not asked to do it.
+    let path = jobhost().with_file_name("examples");
+    let cli = |args: &[&str]| Process::spawn(scratch.command(args).env("PATH", &path)).finish();
     let read = |name| serde_json::from_slice::<Value>(&fs::read(scratch.path(name)).unwrap());
     cli(&["setup", "claude"]).success();
     assert_has(&cli(&["setup", "claude"]).success(), &["nothing changed"]);

@@ -17,7 +17,10 @@ pub(crate) use self::process::{Finished, Process};
 #[cfg(unix)]
 pub(crate) use self::terminal::Terminal;
 
-pub(crate) const JOBHOST: &str = env!("CARGO_BIN_EXE_jobhost");
+/// Under Wine, cargo's path has no drive.
+pub(crate) fn jobhost() -> PathBuf {
+    std::path::absolute(env!("CARGO_BIN_EXE_jobhost")).unwrap()
+}
 
 /// The tool for this system's own shell.
 pub(crate) const SHELL: &str = if cfg!(windows) { "pwsh" } else { "bash" };
@@ -54,17 +57,17 @@ impl Scratch {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(JOBHOST);
+        let mut command = self.program(jobhost());
         command.args(args);
         command
     }
 
     /// A program in here, with a bare environment, `jobhost` on its PATH, and three pipes.
-    pub(crate) fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+    pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
         command.current_dir(&self.root).env_clear();
-        let mut path = vec![Path::new(JOBHOST).with_file_name("")];
-        path.extend(cfg!(windows).then(|| Path::new(JOBHOST).with_file_name("examples")));
+        let mut path = vec![jobhost().with_file_name("")];
+        path.extend(cfg!(windows).then(|| jobhost().with_file_name("examples")));
         path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
         command.env("PATH", env::join_paths(path).unwrap()).env("HOME", self.root.path());
         if cfg!(windows) {
