@@ -7,7 +7,7 @@ use std::process::Command;
 use jobs_test_support::assert_has;
 use serde_json::{Value, json};
 
-use crate::support::{Client, GATE, Process, SHELL, Scratch, jobhost};
+use crate::support::{GATE, Process, SHELL, Scratch, jobhost};
 
 const SAY: &str = if cfg!(windows) { "say" } else { "echo" };
 const WAIT: &str = if cfg!(windows) { "wait gate" } else { GATE };
@@ -48,7 +48,7 @@ fn a_person_lists_reads_kills_and_waits_for_an_agents_job() {
 #[cfg(windows)]
 #[test]
 fn no_descendant_outlives_a_kill_or_its_host() {
-    use crate::support::eventually;
+    use crate::support::{Client, eventually};
 
     let endings: [fn(&mut Client, &str); 3] = [
         |client, id| drop(client.call("job_kill", json!({ "job_id": id }))),
