@@ -39,6 +39,8 @@ impl Confiner {
         let scripts = wake.map(|arg| Path::new("/").join(arg)).filter(|path| path.is_file());
         let configs = settings.file.clone().into_iter().chain(Settings::default_file());
         let sandbox = configs.chain(program).chain(scripts).fold(sandbox, Sandbox::protect);
+        // The client starts it again, unconfined.
+        let sandbox = std::env::current_exe().into_iter().fold(sandbox, Sandbox::keep_read_only);
         Ok(Self { sandbox: Arc::new(sandbox), is_off: settings.sandbox.sandbox == Mode::Off })
     }
 

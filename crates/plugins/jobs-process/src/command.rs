@@ -72,7 +72,7 @@ pub(crate) struct ForHost {
 
 /// Restrictions that Linux applies to a command just before it runs, and to all its descendants.
 ///
-/// With a ruleset or a filter, the command can gain no privileges, and root keeps only the
+/// With a ruleset, a filter or mounts, the command can gain no privileges, and root keeps only the
 /// capabilities that files, users and low ports need. If any step fails, it does not start.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -85,10 +85,25 @@ pub struct Confinement {
     pub ruleset: Option<Arc<std::os::fd::OwnedFd>>,
     /// A seccomp program, each instruction as `(code, jt, jf, k)`. It may be empty.
     pub filter: Vec<(u16, u8, u8, u32)>,
+    /// Paths that are mounted over in a namespace of the command's own. Each is absolute, and has
+    /// no link before its last part. An empty directory stands in for a missing one until the tree
+    /// is gone.
+    #[serde(default)]
+    pub mounts: BTreeMap<PathBuf, Mount>,
     /// Whether it is a wrapper that confines, by running the real command in a session and a pid
     /// namespace of its own. A stop then asks only the processes in there, since the wrapper's
     /// death would kill them at once. A terminal is left for them to make their controlling one.
     pub is_nested: bool,
+}
+
+/// What a [`Confinement`] keeps a command from doing to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Mount {
+    /// It cannot be renamed, removed or replaced. It stays writable, even in a read-only path.
+    Pinned,
+    /// Nor can it be written to, or anything under it.
+    ReadOnly,
 }
 
 impl Confinement {
@@ -99,8 +114,16 @@ impl Confinement {
             #[cfg(unix)]
             ruleset: None,
             filter: Vec::new(),
+            mounts: BTreeMap::new(),
             is_nested: false,
         }
+    }
+
+    /// Fails if this system does not allow the namespace that [`mounts`](Self::mounts) need. It
+    /// costs a fork.
+    #[cfg(target_os = "linux")]
+    pub fn check_mounts() -> std::io::Result<()> {
+        crate::helper::mounts::check()
     }
 }
 

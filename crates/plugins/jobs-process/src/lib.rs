@@ -80,7 +80,7 @@ mod wire;
 #[cfg(windows)]
 mod windows;
 
-pub use command::{Command, Confinement};
+pub use command::{Command, Confinement, Mount};
 pub use config::Config;
 pub use environment::Mask;
 pub use exit::Exit;

@@ -11,9 +11,12 @@ const RUNS: usize = 2000;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
     let project = tempfile::tempdir()?;
-    let launcher = |mode, has_network| {
+    std::fs::create_dir_all(project.path().join(".git/hooks"))?;
+    std::fs::write(project.path().join(".git/config"), "")?;
+    let launcher = |mode, has_network, is_unprotected| {
         let mut config = Config::default();
         (config.sandbox, config.sandbox_network) = (mode, Some(has_network));
+        config.sandbox_unprotected = is_unprotected;
         config.sandbox_write = ["a", "b", "c", "d"].map(|name| project.path().join(name)).into();
         let sandbox = Sandbox::new(config, project.path())
             .protect("/home/you/.config/jobhost/config.toml")
@@ -21,9 +24,10 @@ async fn main() -> Result<(), BoxError> {
         Launcher::new(Default::default()).with_hook(sandbox)
     };
     let mut cases = [
-        ("off", launcher(Mode::Off, true), Vec::new()),
-        ("workspace", launcher(Mode::Workspace, true), Vec::new()),
-        ("workspace, no network", launcher(Mode::Workspace, false), Vec::new()),
+        ("off", launcher(Mode::Off, true, false), Vec::new()),
+        ("workspace, unprotected", launcher(Mode::Workspace, true, true), Vec::new()),
+        ("workspace", launcher(Mode::Workspace, true, false), Vec::new()),
+        ("workspace, no network", launcher(Mode::Workspace, false, false), Vec::new()),
     ];
     // In turns, so that other load weighs on each alike.
     for _ in 0..RUNS {

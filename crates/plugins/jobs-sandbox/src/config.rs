@@ -18,6 +18,9 @@ pub struct Config {
     /// Whether commands in the workspace can use the network. By default they can, unless Claude
     /// Code's sandbox is on.
     pub sandbox_network: Option<bool>,
+    /// Lets commands in the workspace change the clients' settings and git's hooks and config in
+    /// the project. Keeping those read-only needs a mount namespace, which some systems forbid.
+    pub sandbox_unprotected: bool,
 }
 
 /// What confines commands.

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jobs::BoxError;
 use jobs_process::Confinement;
@@ -31,6 +32,16 @@ pub(crate) fn check() -> Result<(), Refusal> {
     required().map(drop).map_err(|_| {
         Refusal::Unenforceable("it needs Linux 6.12 or later, with Landlock turned on".into())
     })
+}
+
+pub(crate) fn check_mounts() -> Result<(), Refusal> {
+    // If this stops being true, commands fail to start.
+    static HAS_WORKED: AtomicBool = AtomicBool::new(false);
+    if !HAS_WORKED.load(Ordering::Relaxed) {
+        Confinement::check_mounts().map_err(Refusal::NoNamespace)?;
+        HAS_WORKED.store(true, Ordering::Relaxed);
+    }
+    Ok(())
 }
 
 pub(crate) fn confine(confinement: &mut Confinement, workspace: &Workspace) -> Result<(), Refusal> {

@@ -21,7 +21,7 @@
 //! ```
 //!
 //! It fails closed: what cannot be confined as asked is refused. It never reads a command's text.
-//! The kernel enforces the workspace, through Landlock and seccomp, and Codex's own launcher
+//! The kernel enforces the workspace, through Landlock, seccomp and mounts, and Codex's launcher
 //! enforces Codex's policy. The workspace needs Linux, and the launcher Linux or macOS.
 
 mod claude;
@@ -32,6 +32,7 @@ mod config;
 mod kernel;
 mod paths;
 mod policy;
+mod protected;
 mod refusal;
 mod sandbox;
 mod workspace;

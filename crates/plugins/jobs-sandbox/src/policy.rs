@@ -1,14 +1,14 @@
 //! What confines the commands of one call.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jobs_process::{Command, Confinement, Proposal};
 
 use crate::codex::Launch;
 use crate::refusal::Refusal;
 use crate::workspace::Workspace;
-use crate::{kernel, paths};
+use crate::{kernel, paths, protected};
 
 /// What confines the commands of one call. It displays as what it allows.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +16,11 @@ pub struct Policy(pub(crate) Enforcer);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Enforcer {
-    Kernel(Workspace),
+    /// `read_only` adds to the usual [`protected`] paths. With `None`, not even those are kept.
+    Kernel {
+        workspace: Workspace,
+        read_only: Option<Vec<PathBuf>>,
+    },
     Codex(Launch),
 }
 
@@ -34,7 +38,9 @@ impl Policy {
 
     pub(crate) fn can_write(&self, path: &Path) -> bool {
         match &self.0 {
-            Enforcer::Kernel(workspace) => workspace.roots().any(|root| path.starts_with(root)),
+            Enforcer::Kernel { workspace, .. } => {
+                workspace.roots().any(|root| path.starts_with(root))
+            }
             Enforcer::Codex(launch) => launch.profile.can_write(path),
         }
     }
@@ -45,7 +51,13 @@ impl Policy {
         }
         let mut confinement = Confinement::new(self.fingerprint());
         match &self.0 {
-            Enforcer::Kernel(workspace) => kernel::confine(&mut confinement, workspace)?,
+            Enforcer::Kernel { workspace, read_only } => {
+                kernel::confine(&mut confinement, workspace)?;
+                if let Some(more) = read_only {
+                    confinement.mounts =
+                        protected::mounts(&Vec::from_iter(workspace.roots()), more);
+                }
+            }
             Enforcer::Codex(launch) => {
                 launch.wrap(command);
                 confinement.is_nested = cfg!(target_os = "linux");
@@ -58,7 +70,9 @@ impl Policy {
 
     fn fingerprint(&self) -> String {
         match &self.0 {
-            Enforcer::Kernel(workspace) => format!("{workspace:?}"),
+            Enforcer::Kernel { workspace, read_only } => {
+                format!("{workspace:?} {}", read_only.is_some())
+            }
             Enforcer::Codex(launch) => launch.profile.to_json().to_string(),
         }
     }
@@ -67,8 +81,13 @@ impl Policy {
 impl fmt::Display for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (whose, open, closed, has_network) = match &self.0 {
-            Enforcer::Kernel(workspace) => {
-                ("a", paths::list(workspace.roots()), String::new(), workspace.has_network)
+            Enforcer::Kernel { workspace, read_only } => {
+                let closed = read_only.as_ref().map_or_else(String::new, |more| {
+                    let more = more.iter().filter(|path| self.can_write(path));
+                    String::from_iter(more.map(|path| format!("{}, ", path.display())))
+                        + protected::SUMMARY
+                });
+                ("a", paths::list(workspace.roots()), closed, workspace.has_network)
             }
             Enforcer::Codex(Launch { profile, .. }) => {
                 let [open, closed] =

@@ -23,6 +23,13 @@ pub enum Refusal {
         /// The settings file.
         file: PathBuf,
     },
+    /// The system does not allow the namespace in which paths in the project are read-only.
+    #[error(
+        "the sandbox cannot keep the project's .claude, .mcp.json, git hooks and the like \
+         read-only, because this system allows no mount namespace: {0}. The user can allow user \
+         namespaces, or set sandbox_unprotected = true to confine commands without that"
+    )]
+    NoNamespace(std::io::Error),
     /// A command could change something that decides what runs unconfined.
     #[error(
         "the sandbox would let commands change {path:?}, and so get out, because they can write \

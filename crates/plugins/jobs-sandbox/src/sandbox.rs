@@ -27,7 +27,8 @@ pub struct Sandbox {
     directory: PathBuf,
     protected: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
-    /// It stays on, because a confined command can rewrite the project's settings.
+    read_only: Vec<PathBuf>,
+    /// It stays on, because a confined command may be able to rewrite the project's settings.
     is_claude_confined: AtomicBool,
     /// Every policy so far. What a command wrote under one is still there under the next.
     given: Mutex<Vec<Policy>>,
@@ -36,8 +37,9 @@ pub struct Sandbox {
 impl Sandbox {
     /// `directory` is the project, which commands in the workspace can write to.
     pub fn new(config: Config, directory: impl Into<PathBuf>) -> Self {
-        let (protected, hidden, is_claude_confined, given) = Default::default();
-        Self { config, directory: directory.into(), protected, hidden, is_claude_confined, given }
+        let (protected, hidden, read_only, is_claude_confined, given) = Default::default();
+        let directory = directory.into();
+        Self { config, directory, protected, hidden, read_only, is_claude_confined, given }
     }
 
     /// Names a file or directory that decides what runs unconfined, such as a config file. It need
@@ -54,9 +56,16 @@ impl Sandbox {
         self.protect(directory)
     }
 
+    /// Names a path that stays read-only where the workspace holds it, as the project's `.claude`
+    /// and git hooks do. Codex's launcher goes by its own policy.
+    pub fn keep_read_only(mut self, path: impl Into<PathBuf>) -> Self {
+        self.read_only.push(path.into());
+        self
+    }
+
     /// What confines the commands of a call by this client now, if anything.
     pub fn policy(&self, client: Client<'_>) -> Result<Option<Policy>, Refusal> {
-        let Config { sandbox: mode, sandbox_write, sandbox_network } = &self.config;
+        let Config { sandbox: mode, sandbox_write, sandbox_network, .. } = &self.config;
         if *mode == Mode::Off {
             return Ok(None);
         }
@@ -124,7 +133,11 @@ impl Sandbox {
         for path in &self.protected {
             Route::to(path).stations().try_for_each(|station| workspace.must_exclude(station))?;
         }
-        Ok(Enforcer::Kernel(workspace))
+        if self.config.sandbox_unprotected {
+            return Ok(Enforcer::Kernel { workspace, read_only: None });
+        }
+        kernel::check_mounts()?;
+        Ok(Enforcer::Kernel { workspace, read_only: Some(self.read_only.clone()) })
     }
 }
 

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Client, GATE, Scratch};
 
+mod protected;
+
 const WORKSPACE: &str = "sandbox = 'workspace'\n";
 const DONE: &str = "[status: completed, exit code: 0]";
 
@@ -202,7 +204,7 @@ fn an_empty_tmpdir_is_no_tmpdir() {
     let mut host = Client::connect(home.command("config").env("TMPDIR", ""));
     // It is refused too if this home is itself under /tmp.
     let told = host.attempt("bash", json!({ "command": "false" })).unwrap_or_else(|why| why);
-    assert!(told.contains("/tmp, no signals") || told.contains("under \"/tmp\""), "{told}");
+    assert!(told.contains("/tmp (not ") || told.contains("under \"/tmp\""), "{told}");
 }
 
 #[test]
@@ -215,7 +217,8 @@ fn claude_codes_sandbox_counts_from_when_it_is_turned_on() {
     fs::create_dir(home.0.path("work/.claude")).unwrap();
     home.0.write("work/.claude/settings.local.json", on);
     assert_has(&run(&mut home.host("another"), "touch ../other"), DONE);
-    assert_has(&run(&mut host, "rm -r .claude"), DONE);
+    assert_has(&run(&mut host, "rm -r .claude"), "Read-only file system");
+    fs::remove_dir_all(home.0.path("work/.claude")).unwrap();
     assert_has(&run(&mut host, "touch ../after"), "no network");
     let typed = json!({ "terminal_id": "terminal-1", "text": "touch ../after" });
     assert_has(&host.attempt("terminal_send", typed).unwrap_err(), "open a new one");

@@ -7,6 +7,7 @@ use std::{io, ptr};
 
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
+use super::mounts::{self, checked};
 use crate::Confinement;
 
 /// What root needs for a build or a package manager. The others reach past the ruleset.
@@ -20,7 +21,10 @@ const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::NET_BIND_SERVICE);
 
 /// For a process that is about to become the command.
-pub(super) fn confine(Confinement { ruleset, filter, .. }: &Confinement) -> io::Result<()> {
+pub(super) fn confine(Confinement { ruleset, filter, mounts, .. }: &Confinement) -> io::Result<()> {
+    if !mounts.is_empty() {
+        mounts::apply(mounts)?;
+    }
     set_no_new_privs(true)?;
     let mut sets = capabilities(None)?;
     for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
@@ -48,8 +52,4 @@ pub(super) fn confine(Confinement { ruleset, filter, .. }: &Confinement) -> io::
     // SAFETY: the kernel copies the `len` instructions, which outlive the call.
     checked(unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, ptr::from_ref(&program)) }.into())?;
     Ok(())
-}
-
-fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

@@ -7,6 +7,9 @@ mod forked;
 mod forker;
 mod gauge;
 mod keeper;
+#[cfg(target_os = "linux")]
+pub(crate) mod mounts;
+mod placeholders;
 mod spawn;
 mod stopper;
 mod stream;

@@ -53,7 +53,7 @@ fn spawn_here(run: &Run, supervisor: Option<Identity>, fds: &mut Vec<OwnedFd>) -
     let path = locate(command)?;
     let confinement = command.confinement.as_ref();
     let confinement = confinement
-        .filter(|confinement| ruleset.is_some() || !confinement.filter.is_empty())
+        .filter(|it| ruleset.is_some() || !it.filter.is_empty() || !it.mounts.is_empty())
         .map(|confinement| Confinement { ruleset: ruleset.map(Into::into), ..confinement.clone() });
     if cfg!(not(target_os = "linux")) && confinement.is_some() {
         return Err(io::Error::other("only Linux can confine it"));

@@ -11,6 +11,7 @@ use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, wait};
 use super::descendants::{self, Descendants};
 use super::gauge::Gauge;
 use super::keeper::Keeper;
+use super::placeholders::Placeholders;
 use super::report;
 use super::spawn::spawn;
 use super::stopper::Stopper;
@@ -32,6 +33,7 @@ pub(super) fn run(link: &UnixStream) -> io::Result<()> {
             host: Host::First(link),
             keeper: None,
             outputs: fds,
+            placeholders: Placeholders::default(),
             has_exited: false,
             grace: Duration::from_millis(run.command.kill_grace_ms),
             is_nested: run.command.is_nested(),
@@ -78,6 +80,7 @@ struct Watch<'a> {
     host: Host<'a>,
     keeper: Option<Keeper>,
     outputs: Vec<OwnedFd>,
+    placeholders: Placeholders,
     /// From then on a descendant may get the leader's pid.
     has_exited: bool,
     grace: Duration,
@@ -103,6 +106,7 @@ impl Watch<'_> {
             self.keeper = Some(keeper.map_err(|error| format!("cannot use {dir:?}: {error}"))?);
         }
         run.command.env.extend(own.map(|own| (MARK.into(), own.mark().into())));
+        self.placeholders = Placeholders::hold(&run.command)?;
         let leader = oom_score.raised_for(|| spawn(&run, own, &mut self.outputs))?;
         let pid = leader.as_raw_pid();
         let roots =
@@ -243,6 +247,7 @@ impl Watch<'_> {
     fn finish(mut self, last: Report) {
         // First, so that a terminal is free by the time that its job has settled.
         self.outputs.clear();
+        self.placeholders = Placeholders::default();
         self.reports.push(last);
         self.flush();
     }
