@@ -27,7 +27,9 @@ pub(super) fn apply(mounts: &BTreeMap<PathBuf, Mount>) -> io::Result<()> {
     let mut copies = Vec::new();
     for (path, &kind) in mounts {
         let name = CString::new(path.as_os_str().as_bytes())?;
-        match copy_tree(&name) {
+        // Dropping a copy that was never attached would wait for every core.
+        let needs_copy = kind == Mount::Pinned || !placeholders::is_at(path);
+        match needs_copy.then(|| copy_tree(&name)).transpose() {
             Ok(tree) => copies.push((path, name, kind, tree)),
             // Not even a placeholder could be made there.
             Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR)) => {}
@@ -36,7 +38,7 @@ pub(super) fn apply(mounts: &BTreeMap<PathBuf, Mount>) -> io::Result<()> {
     }
     let mut blank = None;
     for (path, name, kind, tree) in &copies {
-        if *kind == Mount::Pinned || !placeholders::is_at(path) {
+        if let Some(tree) = tree {
             attach(tree, name)?;
         } else if let Some(blank) = blank {
             attach(&copy_tree(blank)?, name)?;
