@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
-    /// How long a stop waits between `TERM` and `KILL`. Default 3,000.
+    /// How long a stop waits between `TERM` and `KILL`. Default 3,000. Windows does not wait.
     pub kill_grace_ms: u64,
     /// Variables that commands get even if they look like credentials. `*` matches any text.
     /// A name without one also keeps the variable from being [preset](crate::Program::preset).

@@ -13,7 +13,7 @@ async fn assert_runs_any_script(shell: Shell, quote: impl Fn(&str) -> String) {
     for padding in [0, 1_000_000] {
         let script = format!("# {}\n{}\nexit 3", "é".repeat(padding / 2), quote(TEXT));
         let text = host.run(&script).await;
-        assert!(text.starts_with(&format!("{TEXT}\n[status: completed, exit code: 3")), "{text}");
+        assert_has(&text, &[&format!("{TEXT}\n[status: completed, exit code: 3")]);
     }
     let puppet = std::path::absolute(PUPPET).unwrap();
     std::fs::copy(&puppet, host.dir.path().join(puppet.file_name().unwrap())).unwrap();
@@ -30,5 +30,6 @@ async fn pwsh_and_bash_run_any_script() {
     let launcher = Launcher::new(Default::default());
     let pwsh = Shell::pwsh(launcher.clone()).expect("pwsh is on PATH");
     assert_runs_any_script(pwsh, |text| format!("@'\n{text}\n'@")).await;
-    assert_runs_any_script(Shell::bash(launcher), |text| format!("cat <<'END'\n{text}\nEND")).await;
+    let echo = |text: &str| format!("echo '{}'", text.replace('\'', r"'\''"));
+    assert_runs_any_script(Shell::bash(launcher), echo).await;
 }
