@@ -54,7 +54,7 @@ async fn a_stall_alerts() {
     let host = Host::with(|config| config.stall_after_ms = 400).await;
     let job = host.start("sleep").await;
     let notices = tokio::time::timeout(PATIENCE, host.inbox.next_turn()).await.unwrap();
-    assert_has(&notices[0].text(), &[&job, "silent and used no CPU"]);
+    assert_has(notices[0].text(), &[&job, "silent and used no CPU"]);
     host.kill(&job).await;
 }
 
