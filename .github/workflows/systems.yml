@@ -37,6 +37,9 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Allow the user namespaces that the sandbox needs
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # The soak and the benchmarks read Linux's /proc.
       - run: >-
           cargo test --locked --no-fail-fast --workspace
