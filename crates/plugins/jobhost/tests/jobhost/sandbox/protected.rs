@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::{DONE, Home, WORKSPACE, allowed, assert_has, refusal, run};
-use crate::support::{Client, GATE, JOBHOST};
+use crate::support::{Client, GATE, jobhost};
 
 /// Makes `work` a repository, and then runs `more` in it, unconfined.
 fn project(more: &str) -> Home {
@@ -20,7 +20,7 @@ fn project(more: &str) -> Home {
 /// A host behind `unshare`, in a user namespace with these options.
 fn host_behind(home: &Home, options: &[&str]) -> Client {
     let mut command = home.0.program("unshare");
-    command.args(options).args([JOBHOST, "mcp", "--config"]).arg(home.0.path("config"));
+    command.args(options).arg(jobhost()).args(["mcp", "--config"]).arg(home.0.path("config"));
     Client::connect(command.current_dir(home.0.path("work")).env("TMPDIR", home.0.path("tmp")))
 }
 
