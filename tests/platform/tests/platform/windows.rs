@@ -48,6 +48,14 @@ async fn a_cmd_shim_is_found_and_gets_its_input() {
 }
 
 #[tokio::test]
+async fn a_batch_file_is_told_to_run_no_program_from_the_working_directory() {
+    let dir = TempDir::new().unwrap();
+    let file = dir.path().join("ask.cmd");
+    fs::write(&file, "@ECHO %NoDefaultCurrentDirectoryInExePath%\r\n").unwrap();
+    assert_eq!(output_of(Program::new([file])).await.unwrap().trim(), "1");
+}
+
+#[tokio::test]
 async fn arguments_pass_through_a_cmd_shim_as_text() {
     let (_dir, agent) = shim();
     let args = Vec::from_iter(AWKWARD.into_iter().filter(|arg| !arg.contains('%')));

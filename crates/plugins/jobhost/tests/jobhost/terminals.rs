@@ -10,7 +10,7 @@ fn a_killed_host_leaves_nothing_of_a_terminal() {
     let scratch = Scratch::new();
     let mut client = scratch.mcp(&[]);
     client.call("terminal_open", json!({}));
-    let text = "echo $$ >shell; (setsid bash -c 'echo $$ >daemon; exec sleep 60' &)";
+    let text = "echo $$ >shell; (perl -MPOSIX -e 'setsid; exec @ARGV' bash -c 'echo $$ >daemon; exec sleep 60' &)";
     client.call("terminal_send", json!({ "terminal_id": "terminal-1", "text": text }));
     let pids = ["shell", "daemon"].map(|name| scratch.pid(name));
 

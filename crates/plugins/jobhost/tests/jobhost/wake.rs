@@ -95,8 +95,7 @@ fn hooks_find_their_host_through_wrappers_and_leave_other_clients_alone() {
 #[test]
 fn the_wake_command_gets_text_as_whole_arguments_and_leaves_no_orphan() {
     let scratch = Scratch::new();
-    let script =
-        r#"cd; setsid sleep 60 & echo $! >orphan; printf '%s\n' "$@" >args; echo $$ >done"#;
+    let script = r#"cd; perl -MPOSIX -e 'setsid; exec @ARGV' sleep 60 & echo $! >orphan; printf '%s\n' "$@" >args; echo $$ >done"#;
     let argv = ["--wake-command", "bash", "-c", script, "wake", "{conversation}", "{message}"];
     let mut client = scratch.mcp(&argv);
     prompt(&scratch, "hello");

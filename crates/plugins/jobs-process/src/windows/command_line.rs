@@ -19,6 +19,7 @@ const BACKSLASH: u16 = b'\\' as u16;
 pub(super) struct CommandLine {
     pub(super) application: PathBuf,
     pub(super) text: OsString,
+    pub(super) is_batch_file: bool,
 }
 
 impl CommandLine {
@@ -31,7 +32,7 @@ impl CommandLine {
             return Self::of_batch_file(&program, &command.args);
         }
         let text = join(program.as_os_str(), &command.args, BACKSLASH, MAX_LINE)?;
-        Ok(Self { application: program, text })
+        Ok(Self { application: program, text, is_batch_file: false })
     }
 
     /// `cmd` knows no escape for a quote, so each is doubled, and the text around it stays quoted.
@@ -42,7 +43,11 @@ impl CommandLine {
             return Err(invalid("a batch file cannot be given a % or a line break".into()));
         }
         let text = [r#"cmd.exe /d /e:on /v:off /s /c ""#.into(), line, "\"".into()];
-        Ok(Self { application: system_program("cmd.exe")?, text: OsString::from_iter(text) })
+        Ok(Self {
+            application: system_program("cmd.exe")?,
+            text: OsString::from_iter(text),
+            is_batch_file: true,
+        })
     }
 }
 

@@ -42,7 +42,7 @@ impl Leader {
     ) -> io::Result<Self> {
         let line = CommandLine::of(command)?;
         let (application, mut text) = (wide(line.application)?, wide(line.text)?);
-        let environment = environment_block(&command.env)?;
+        let environment = environment_block(&command.env, line.is_batch_file)?;
         let workdir = wide(dunce::simplified(&command.workdir))?;
 
         let jobs = [job.as_handle()];
@@ -99,10 +99,17 @@ fn make_inheritable(handle: HANDLE) -> io::Result<()> {
 }
 
 /// Sorted, as the system requires. A hook's `Path` comes after `PATH`, and so replaces it.
-fn environment_block(env: &BTreeMap<OsString, OsString>) -> io::Result<Vec<u16>> {
+fn environment_block(
+    env: &BTreeMap<OsString, OsString>,
+    is_batch_file: bool,
+) -> io::Result<Vec<u16>> {
     // Without these, sockets fail and PowerShell takes no file for a program.
     let mut sorted = BTreeMap::from([("PATHEXT".into(), ".COM;.EXE;.BAT;.CMD".into())]);
     sorted.extend(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT".into(), root)));
+    if is_batch_file {
+        // npm's shims run a bare `node`, which `cmd` would first look for in the project.
+        sorted.insert("NODEFAULTCURRENTDIRECTORYINEXEPATH".into(), "1".into());
+    }
     sorted.extend(env.iter().map(|(name, value)| (canonical(name), value.clone())));
     let mut block = Vec::new();
     for (mut entry, value) in sorted {
