@@ -8,6 +8,10 @@ use jobs::{Change, Error, Kill, Outcome, Result, Watch};
 use crate::job::Job;
 use crate::unwind::contain;
 
+/// The stop deadline passes in steps. However long the host is suspended, that costs one of them,
+/// so it learns of an ending that came meanwhile before it gives up.
+const DEADLINE_STEPS: u32 = 4;
+
 /// The clause for a job's detail that says who asked for the stop, and why.
 pub(crate) fn cause(who: &str, reason: Option<&str>) -> Arc<str> {
     match reason.map(str::trim).filter(|reason| !reason.is_empty()) {
@@ -59,10 +63,13 @@ impl Job {
 
     async fn enforce_stop_deadline(self: Arc<Self>) {
         let ms = self.shared().config.stop_deadline_ms;
-        let ended = tokio::time::timeout(Duration::from_millis(ms), self.watch(Watch::Ending));
-        if ended.await.is_err() {
-            self.give_up(Outcome::failed(format!("it did not stop within {ms} ms")));
+        let step = Duration::from_millis(ms) / DEADLINE_STEPS;
+        for _ in 0..DEADLINE_STEPS {
+            if tokio::time::timeout(step, self.watch(Watch::Ending)).await.is_ok() {
+                return;
+            }
         }
+        self.give_up(Outcome::failed(format!("it did not stop within {ms} ms")));
     }
 
     fn give_up(self: &Arc<Self>, outcome: Outcome) {
