@@ -2,6 +2,7 @@
 
 use memchr::memrchr;
 
+use super::bleach::{Bleached, Piece};
 use super::escape::Command;
 use super::lexer::{Lexer, Sink};
 use super::row::advance;
@@ -21,20 +22,14 @@ pub(crate) struct Frames {
 #[derive(Debug, Default)]
 struct Lines {
     text: String,
-    /// The end of each run of text that was copied in one piece, in order.
-    anchors: Vec<Anchor>,
+    /// Where the text came from, in order.
+    pieces: Vec<Piece>,
     /// Where the first line starts in the raw output, even if its start was dropped from the text.
     first_offset: u64,
     /// The offset of the next raw byte.
     position: u64,
     /// The column that the cursor was moved to, and the offset after the command that did so.
     moved: Option<(usize, u64)>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Anchor {
-    index: usize,
-    offset: u64,
 }
 
 impl Frames {
@@ -80,15 +75,15 @@ impl Frames {
         let lines = &mut self.lines;
         lines.first_offset = lines.line_start(len).1;
         lines.text.drain(..len);
-        lines.anchors.drain(..lines.anchors.partition_point(|anchor| anchor.index <= len));
-        lines.anchors.iter_mut().for_each(|anchor| anchor.index -= len);
+        lines.pieces.drain(..lines.pieces.partition_point(|piece| piece.index <= len));
+        lines.pieces.iter_mut().for_each(|piece| piece.index -= len);
     }
 }
 
 impl Lines {
     fn offset(&self, index: usize) -> u64 {
-        let run = self.anchors.get(self.anchors.partition_point(|anchor| anchor.index < index));
-        run.map_or(self.first_offset, |end| end.offset.saturating_sub((end.index - index) as u64))
+        let piece = self.pieces.get(self.pieces.partition_point(|piece| piece.index < index));
+        piece.map_or(self.first_offset, |piece| piece.offset_of(index))
     }
 
     fn line_start(&self, index: usize) -> (usize, u64) {
@@ -99,7 +94,7 @@ impl Lines {
     #[inline]
     fn push(&mut self, text: &str, offset: u64) {
         self.text.push_str(text);
-        self.anchors.push(Anchor { index: self.text.len(), offset });
+        self.pieces.push(Piece { index: self.text.len(), offset, left_out: 0 });
     }
 
     /// The last line, unless it is too long to copy.
@@ -116,6 +111,17 @@ impl Lines {
     fn end_frame(&mut self, next_offset: u64) {
         if self.frame() != Some("") {
             self.push("\n", next_offset);
+        }
+    }
+
+    /// Follows the cursor, if it has moved since the last text.
+    #[inline]
+    fn arrive_for(&mut self, text: &str) {
+        if let Some((column, offset)) = self.moved {
+            self.moved = None;
+            if !text.starts_with('\n') {
+                self.go_to(column, offset);
+            }
         }
     }
 
@@ -148,13 +154,20 @@ impl Lines {
 impl Sink for Lines {
     #[inline]
     fn print(&mut self, text: &str, after: usize) {
-        if let Some((column, offset)) = self.moved {
-            self.moved = None;
-            if !text.starts_with('\n') {
-                self.go_to(column, offset);
-            }
-        }
+        self.arrive_for(text);
         self.push(text, self.position - after as u64);
+    }
+
+    fn print_bleached(&mut self, bleached: &Bleached, left: usize) {
+        let text = bleached.text();
+        self.arrive_for(text);
+        let (index, offset) = (self.text.len(), self.position - left as u64);
+        self.text.push_str(text);
+        self.pieces.extend(bleached.pieces.iter().map(|piece| Piece {
+            index: index + piece.index,
+            offset: offset + piece.offset,
+            ..*piece
+        }));
     }
 
     fn obey(&mut self, command: Command, after: usize) {

@@ -1,5 +1,7 @@
 //! Raw output to the text that a model should see.
 
+mod bleach;
+mod block;
 mod escape;
 mod frames;
 mod lexer;

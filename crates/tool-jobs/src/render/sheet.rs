@@ -129,6 +129,10 @@ impl Sink for Sheet {
         self.text.push_str(rest);
     }
 
+    fn ignores_erasures(&self) -> bool {
+        self.screen.is_none()
+    }
+
     fn obey(&mut self, command: Command, _after: usize) {
         if let Some(screen) = self.screen.as_mut().filter(|screen| screen.is_crowded())
             && !screen.is_astray()
@@ -136,7 +140,6 @@ impl Sink for Sheet {
             screen.lower_row();
             self.close_screen();
         }
-        // Compilers and grep send these with every colour.
         if self.screen.is_none() && matches!(command, Command::EraseRight | Command::EraseBelow) {
             return;
         }

@@ -194,6 +194,19 @@ fn noise() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(piece, 0..60).prop_map(|pieces| pieces.concat())
 }
 
+/// Mostly text and colours, and long enough to be bleached.
+fn coloured() -> impl Strategy<Value = Vec<u8>> {
+    let pieces = "\x1b[m|\x1b[0m|\x1b[1;31m|\x1b[38:2::1:2:3m|\x1b[K|\r\n|\n|m|K|[|12;|日本|word |\
+                  a line that is longer than a block, and has no sequence at all in it, anywhere";
+    let piece = prop::sample::select(Vec::from_iter(pieces.split('|').map(Vec::from)));
+    let stray = noise().prop_map(|mut raw| {
+        raw.truncate(4);
+        String::from_utf8_lossy(&raw).into_owned().into_bytes()
+    });
+    let piece = prop_oneof![40 => piece, 1 => stray];
+    prop::collection::vec(piece, 0..120).prop_map(|pieces| pieces.concat())
+}
+
 fn renderers() -> impl Strategy<Value = Option<ScreenSize>> {
     prop::option::of((0..6_u16, 0..9_u16).prop_map(|(rows, columns)| ScreenSize { rows, columns }))
 }
@@ -220,6 +233,21 @@ proptest! {
             (renderer.into_text(), frames.text().to_owned())
         };
         prop_assert_eq!(render(step), render(usize::MAX));
+    }
+
+    #[test]
+    fn bleaching_changes_neither_text_nor_offsets(raw in coloured(), size in renderers()) {
+        let render = |step| {
+            let mut renderer = size.map_or_else(Renderer::default, Renderer::for_screen);
+            let mut frames = Frames::new(7);
+            for piece in raw.chunks(step) {
+                renderer.feed(piece);
+                frames.feed(piece);
+            }
+            let offsets = Vec::from_iter((1..=frames.text().len()).map(|index| frames.offset(index)));
+            (renderer.into_text(), frames.text().to_owned(), offsets)
+        };
+        prop_assert_eq!(render(usize::MAX), render(7));
     }
 
     #[test]
