@@ -151,6 +151,7 @@ impl Job {
     /// If the store fails, the work is better run with its host than not at all.
     pub(crate) fn lodge(self: &Arc<Self>, ticket: Ticket) -> Option<Home> {
         let keeper = Arc::clone(&self.state.lock().lodging.as_ref()?.keeper);
+        // A reclaimer is a plugin's code, so it is asked its name with no lock held.
         keeper.recovery.reclaimer(&ticket.reclaimer)?;
         let mut state = self.state.lock();
         let is_finished = state.lifecycle.is_finished();

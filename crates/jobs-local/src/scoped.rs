@@ -44,19 +44,22 @@ impl<T: ?Sized + Send + Sync + 'static> Scoped<T> {
     }
 
     pub(crate) fn nearest(&self, chain: &[Scope]) -> Option<Arc<T>> {
-        serving(&self.entries.read(), chain).next().cloned()
+        serving(&self.entries.read(), chain).find_map(<[_]>::last).cloned()
     }
 
     pub(crate) fn all(&self, chain: &[Scope]) -> Vec<Arc<T>> {
-        serving(&self.entries.read(), chain).cloned().collect()
+        let mut all = Vec::new();
+        serving(&self.entries.read(), chain)
+            .for_each(|peers| all.extend(peers.iter().rev().cloned()));
+        all
     }
 }
 
-/// The entries that serve a scope chain: nearest first, and within a scope latest first.
+/// The entries that serve a scope chain, nearest first. Within a scope the latest counts as nearest.
 fn serving<'a, T: ?Sized>(
     entries: &'a Entries<T>,
     chain: &'a [Scope],
-) -> impl Iterator<Item = &'a Arc<T>> {
+) -> impl Iterator<Item = &'a [Arc<T>]> {
     let scopes = chain.iter().copied().map(Some).chain([None]);
-    scopes.filter_map(|scope| entries.get(&scope)).flat_map(|peers| peers.iter().rev())
+    scopes.filter_map(|scope| entries.get(&scope)).map(Vec::as_slice)
 }

@@ -39,12 +39,15 @@ impl Job {
             self.publish(state);
             return Err(Error::CancelFailed(self.id, error));
         }
+        let was_told = state.is_told();
         let is_first = state.lifecycle.confirm_stop(cause, by_owner);
         if is_first {
             state.attention = None;
             self.record(&mut state, Change::Stopping);
         }
-        self.save(&mut state);
+        if is_first || state.is_told() != was_told {
+            self.save(&mut state);
+        }
         self.publish(state);
         if is_first {
             // A task of its own, because the driver's may be the thing that is stuck.

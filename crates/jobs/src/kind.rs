@@ -1,6 +1,7 @@
 //! Kinds, and the process-wide list of them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::{PoisonError, RwLock};
 
@@ -24,7 +25,7 @@ static PLUGIN_KINDS: RwLock<Vec<JobKind>> = RwLock::new(Vec::new());
 /// assert!(JobKind::register("Two Words").is_err());
 /// # Ok::<(), jobs::Error>(())
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[schemars(with = "String", inline, description = "A job kind, such as `bash`.")]
 #[serde(into = "String", try_from = "String")]
 pub struct JobKind([u8; Self::MAX_LEN]); // Inline and zero-padded, which makes ids `Copy`.
@@ -64,6 +65,13 @@ impl JobKind {
         let mut bytes = [0; Self::MAX_LEN];
         bytes.split_at_mut(name.len()).0.copy_from_slice(name.as_bytes());
         Self(bytes)
+    }
+}
+
+/// Every call looks a job up, and words hash faster than a slice.
+impl Hash for JobKind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_chunks().0.iter().for_each(|&word| state.write_u64(u64::from_ne_bytes(word)));
     }
 }
 

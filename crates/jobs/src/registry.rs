@@ -135,7 +135,8 @@ pub trait JobRegistry: Send + Sync + 'static {
             }
             let seen = Seen::of(&job, job.output.cursor..offset);
             if self.acknowledge(caller, id, seen).await? {
-                let text = String::from_utf8_lossy(&bytes).into_owned();
+                let text = String::from_utf8(bytes)
+                    .unwrap_or_else(|broken| String::from_utf8_lossy(broken.as_bytes()).into());
                 return Ok(Reading { job, text, gap });
             }
         }

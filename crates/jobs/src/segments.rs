@@ -1,11 +1,12 @@
 //! How output beyond a cap keeps both ends: its first quarter, and its latest part.
 //!
-//! Whatever keeps output in segments, a backend or a supervisor, follows these two rules.
+//! Whatever keeps output in segments, a backend or a supervisor, follows these rules.
 //!
 //! ```
 //! let mut kept = vec![0..100, 100..200, 200..300, 300..400];
 //! kept.remove(jobs::segments::expendable(&kept));
 //! assert_eq!(kept, [0..100, 200..300, 300..400]);
+//! assert_eq!(jobs::segments::held(&kept, 50..250), 100);
 //! ```
 
 use std::ops::Range;
@@ -27,4 +28,11 @@ pub fn expendable<'a>(segments: impl IntoIterator<Item = &'a Range<u64>> + Copy)
         std::mem::replace(&mut head, rest) > 0
     };
     lengths().take_while(is_in_head).count()
+}
+
+/// How many bytes of `range` the segments hold.
+pub fn held<'a>(segments: impl IntoIterator<Item = &'a Range<u64>>, range: Range<u64>) -> u64 {
+    let overlap =
+        |held: &Range<u64>| held.end.min(range.end).saturating_sub(held.start.max(range.start));
+    segments.into_iter().map(overlap).sum()
 }

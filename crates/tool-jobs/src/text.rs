@@ -163,6 +163,7 @@ pub(crate) fn limit(job: &JobView) -> usize {
 pub fn notice(job: &JobView) -> String {
     const POINTER: &str = ". Read its output with job_output.";
     const MIN_LABEL_BYTES: usize = 12;
+    const USUAL_BYTES: usize = 192;
     let (id, limit) = (job.id, limit(job));
     let verb = if job.status.is_finished() { "finished" } else { "needs attention" };
     let news = |room: usize| {
@@ -171,15 +172,17 @@ pub fn notice(job: &JobView) -> String {
             let why = job.alert.as_deref().unwrap_or_default();
             return format!("{verb}: {}", one_line(why, room.min(MAX_DETAIL_BYTES)));
         }
-        let (status, time) = (status(job, None, room), [" after ", &duration(age(job))].concat());
-        [verb, " ", &status, if status.len() + time.len() <= room { &time } else { "" }].concat()
+        let (status, time) = (status(job, None, room), duration(age(job)));
+        let has_room = status.len() + " after ".len() + time.len() <= room;
+        [verb, " ", &status, " after ", &time][..if has_room { 5 } else { 3 }].concat()
     };
 
-    let start = format!("background job {id} ({}: ", job.kind);
-    let room = limit.saturating_sub(start.len() + ") ".len() + POINTER.len());
+    let mut notice = String::with_capacity(USUAL_BYTES);
+    write!(notice, "background job {id} ({}: ", job.kind).ok();
+    let room = limit.saturating_sub(notice.len() + ") ".len() + POINTER.len());
     let told = news(room.saturating_sub(MIN_LABEL_BYTES));
     let label = one_line(&job.label, room.saturating_sub(told.len()).min(MAX_LABEL_BYTES));
-    let notice = [&start, &*label, ") ", &told, POINTER].concat();
+    notice.extend([&*label, ") ", &told, POINTER]);
     if notice.len() <= limit {
         return notice;
     }

@@ -261,9 +261,7 @@ impl Share {
 
     /// Whether all of `range` is there.
     pub(super) fn holds(&self, range: Range<u64>) -> bool {
-        let overlap =
-            |held: &Range<u64>| held.end.min(range.end).saturating_sub(held.start.max(range.start));
-        let held = self.with_shelf(|_, shelf| shelf.segments.iter().map(overlap).sum::<u64>());
+        let held = self.with_shelf(|_, shelf| segments::held(&shelf.segments, range.clone()));
         held.unwrap_or(0) >= range.end - range.start
     }
 

@@ -23,7 +23,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use jobs::Chunk;
+use jobs::{Chunk, segments};
 
 const MAX_SEGMENTS: usize = 16;
 
@@ -76,13 +76,6 @@ impl Segments {
         self.ranges
     }
 
-    /// How many bytes of `range` are held.
-    fn held(&self, range: Range<u64>) -> u64 {
-        let overlap =
-            |held: &Range<u64>| held.end.min(range.end).saturating_sub(held.start.max(range.start));
-        self.ranges.iter().map(overlap).sum()
-    }
-
     /// The first unbroken stretch within `range`. What is not held of `range` counts as gaps.
     pub fn read(&self, range: Range<u64>, max_bytes: usize) -> io::Result<Chunk> {
         let mut chunk = Chunk { offset: range.start, ..Chunk::default() };
@@ -108,7 +101,8 @@ impl Segments {
         }
         chunk.gap = chunk.offset - range.start;
         let rest = chunk.end()..range.end.max(chunk.end());
-        chunk.later_gaps = (rest.end - rest.start).saturating_sub(self.held(rest));
+        chunk.later_gaps =
+            (rest.end - rest.start).saturating_sub(segments::held(&self.ranges, rest));
         Ok(chunk)
     }
 
@@ -169,7 +163,7 @@ impl Writer {
         }
         // One that a full disk left empty must not take a place at the start.
         let empty = segments.ranges.pop_if(|last| last.is_empty());
-        let expendable = jobs::segments::expendable(&segments.ranges).min(MAX_SEGMENTS - 1);
+        let expendable = segments::expendable(&segments.ranges).min(MAX_SEGMENTS - 1);
         let is_full = segments.ranges.len() >= MAX_SEGMENTS;
         if let Some(dropped) = empty.or_else(|| is_full.then(|| segments.ranges.remove(expendable)))
         {
@@ -247,7 +241,7 @@ mod tests {
                 (offset, lost) = (chunk.end(), lost + chunk.gap);
             }
             prop_assert_eq!((first.gap, first.later_gaps), (0, lost));
-            prop_assert_eq!(segments.held(0..end), end - lost);
+            prop_assert_eq!(segments::held(&segments.ranges, 0..end), end - lost);
             prop_assert!(end - lost <= CAP && (lost == 0 || end > CAP));
         }
     }
