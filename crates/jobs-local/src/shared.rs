@@ -1,5 +1,6 @@
 //! What all of one registry's owners and jobs share.
 
+use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -16,6 +17,8 @@ use crate::output::Archive;
 use crate::owner::Owner;
 use crate::retention::MemoryLedger;
 use crate::scoped::Scoped;
+
+const SHARDS: usize = 32;
 
 pub(crate) struct Shared {
     pub(crate) config: Config,
@@ -39,9 +42,9 @@ impl Shared {
             config,
             archive,
             keeper,
-            owners: DashMap::default(),
-            jobs: DashMap::default(),
-            numbers: DashMap::default(),
+            owners: sharded(),
+            jobs: sharded(),
+            numbers: sharded(),
             controllers: Scoped::new(),
             listeners: Scoped::new(),
             unannounced: Mutex::default(),
@@ -86,4 +89,9 @@ impl Shared {
     pub(crate) fn owner(&self, session: &SessionId) -> Option<Arc<Owner>> {
         self.owners.get(session).map(|owner| Arc::clone(&owner))
     }
+}
+
+/// The default asks the system how many cores there are, which is much of a host's start.
+fn sharded<K: Clone + Eq + Hash, V>() -> DashMap<K, V, RandomState> {
+    DashMap::with_hasher_and_shard_amount(RandomState::default(), SHARDS)
 }

@@ -98,7 +98,10 @@ impl Host {
 pub(crate) fn launcher(settings: &Settings, confiner: Confiner) -> Launcher {
     let mut config = settings.process.clone();
     config.withhold_env.push("JOBHOST_*".into());
-    Launcher::new(config).with_hook(confiner)
+    let launcher = Launcher::new(config).with_hook(confiner);
+    // Its helpers end with this process. Dismissing them earlier would only put off our own exit.
+    std::mem::forget(launcher.clone());
+    launcher
 }
 
 /// Lets `jobhost ls` in a job find a state directory that was chosen, from any working directory.

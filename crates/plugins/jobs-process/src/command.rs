@@ -20,7 +20,6 @@ pub struct Command {
     /// The arguments that follow the program.
     pub args: Vec<OsString>,
     /// The whole environment. Nothing else is inherited. On Windows the names are in upper case.
-    #[cfg_attr(unix, serde(with = "crate::variables"))]
     pub env: BTreeMap<OsString, OsString>,
     /// An absolute path.
     pub workdir: PathBuf,

@@ -1,16 +1,18 @@
 //! The host's end of a supervisor's socket.
 
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 
-use tokio::io::{AsyncReadExt, Interest};
-use tokio::net::UnixStream;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::{Receiver, Sender};
 
 use crate::wire::{self, Order, Report};
 
 #[derive(Debug)]
 pub(crate) struct Link {
-    socket: UnixStream,
+    /// Watched as a pipe's reading end is, or the host would wake each time that its order is read.
+    socket: Receiver,
     received: Vec<u8>,
     /// The other end has closed without reading all that was sent.
     is_reset: bool,
@@ -18,13 +20,14 @@ pub(crate) struct Link {
 
 impl Link {
     /// `socket` must not block.
-    pub(crate) fn new(socket: std::os::unix::net::UnixStream) -> io::Result<Self> {
-        Ok(Self { socket: UnixStream::from_std(socket)?, received: Vec::new(), is_reset: false })
+    pub(crate) fn new(socket: UnixStream) -> io::Result<Self> {
+        let socket = Receiver::from_owned_fd_unchecked(socket.into())?;
+        Ok(Self { socket, received: Vec::new(), is_reset: false })
     }
 
     /// Takes the socket out of its runtime, which the next command may not share.
-    pub(crate) fn into_socket(self) -> io::Result<std::os::unix::net::UnixStream> {
-        self.socket.into_std()
+    pub(crate) fn into_socket(self) -> io::Result<UnixStream> {
+        self.socket.into_nonblocking_fd().map(UnixStream::from)
     }
 
     /// It is no error if the other end has closed: the next report says why.
@@ -44,9 +47,16 @@ impl Link {
     async fn send_all(&self, mut frame: &[u8], fds: &[BorrowedFd<'_>]) -> io::Result<()> {
         // The socket is empty, so this takes at least the first byte, and usually all.
         frame = &frame[wire::send_some(&self.socket, frame, fds)?..];
+        if frame.is_empty() {
+            return Ok(());
+        }
+        let socket = Sender::from_owned_fd_unchecked(self.socket.as_fd().try_clone_to_owned()?)?;
         while !frame.is_empty() {
-            let send = || wire::send_some(&self.socket, frame, &[]);
-            frame = &frame[self.socket.async_io(Interest::WRITABLE, send).await?..];
+            socket.writable().await?;
+            match socket.try_io(|| wire::send_some(&socket, frame, &[])) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                sent => frame = &frame[sent?..],
+            }
         }
         Ok(())
     }

@@ -3,29 +3,57 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::pin::pin;
 use std::process::Child;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use crate::link::Link;
 use crate::{helper, wire};
 
-/// Supervisors kept for the next commands, which then need no fork.
-pub(crate) const MAX_IDLE_SUPERVISORS: usize = 2;
+/// Supervisors kept for the next commands, which then need no fork: one for each of an agent's slots.
+pub(crate) const MAX_IDLE_SUPERVISORS: usize = 10;
+/// More would only wait for the one forker, and in a burst they can reuse the first supervisors.
+const MAX_STARTS_AT_ONCE: usize = 4;
+/// A start that takes longer is stuck on something of its own, and must not hold up others.
+const MAX_TURN: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Pool(Arc<Mutex<Helpers>>);
+#[derive(Clone, Debug)]
+pub(crate) struct Pool {
+    helpers: Arc<Mutex<Helpers>>,
+    turns: Arc<Semaphore>,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self { helpers: Arc::default(), turns: Arc::new(Semaphore::new(MAX_STARTS_AT_ONCE)) }
+    }
+}
 
 impl Pool {
+    /// Runs `start` once few others are under way.
+    pub(crate) async fn in_turn<T>(&self, start: impl Future<Output = T>) -> T {
+        let (turn, mut start) = (self.turns.acquire().await, pin!(start));
+        let in_time = timeout(MAX_TURN, &mut start).await;
+        drop(turn);
+        match in_time {
+            Ok(started) => started,
+            Err(_elapsed) => start.await,
+        }
+    }
+
     pub(crate) fn supervisor(&self) -> io::Result<Link> {
-        Link::new(self.0.lock().supervisor()?)
+        Link::new(self.helpers.lock().supervisor()?)
     }
 
     /// Takes back a supervisor whose tree is gone.
     pub(crate) fn recycle(&self, link: Link) {
-        let mut helpers = self.0.lock();
+        let mut helpers = self.helpers.lock();
         if helpers.idle.len() < MAX_IDLE_SUPERVISORS {
             helpers.idle.extend(link.into_socket());
         }
@@ -33,7 +61,7 @@ impl Pool {
 
     /// A command can suspend the helpers. The forker resumes the supervisors, and this the forker.
     pub(crate) fn resume(&self) {
-        if let Some(forker) = &mut self.0.lock().forker {
+        if let Some(forker) = &mut self.helpers.lock().forker {
             forker.resume();
         }
     }

@@ -1,5 +1,6 @@
 //! Starts commands, each under a supervisor.
 
+use std::ffi::OsStr;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
@@ -10,7 +11,9 @@ use tokio::net::unix::pipe;
 use crate::pool::MAX_IDLE_SUPERVISORS;
 use crate::streams::input_file;
 use crate::supervised::Hold;
+use crate::system::MARK;
 use crate::tree::Terms;
+use crate::variables::Variables;
 use crate::wire::{self, Order, Report, Run, Streams};
 use crate::{Capture, Command, Launcher, Mask, Pipes, Tree, pty};
 
@@ -52,7 +55,7 @@ impl Launcher {
 
     pub(crate) async fn launch(
         &self,
-        command: Command,
+        mut command: Command,
         streams: Streams,
         stream_fds: &[BorrowedFd<'_>],
     ) -> io::Result<Tree> {
@@ -63,22 +66,27 @@ impl Launcher {
         let input = input.map(input_file).transpose()?;
         let first = [ruleset.as_ref().map(AsFd::as_fd), input.as_ref().map(AsFd::as_fd)];
         let fds = Vec::from_iter(first.into_iter().flatten().chain(stream_fds.iter().copied()));
-        let run =
-            Run { command, has_ruleset: ruleset.is_some(), has_input: input.is_some(), streams };
+        // The supervisor adds its own.
+        command.env.remove(OsStr::new(MARK));
+        let variables = Variables::new(&std::mem::take(&mut command.env))?;
+        let (has_ruleset, has_input) = (ruleset.is_some(), input.is_some());
+        let run = Run { command, variables, has_ruleset, has_input, streams };
         let frame = wire::encode(&[Order::Run(Box::new(run))])?;
+        Ok(Tree::new(self.pool.in_turn(self.order(&frame, &fds)).await?, terms))
+    }
 
+    async fn order(&self, frame: &[u8], fds: &[BorrowedFd<'_>]) -> io::Result<Hold> {
         let mut retries = 0..MAX_LAUNCH_RETRIES;
         loop {
             let mut link = self.pool.supervisor()?;
-            link.send(&frame, &fds).await?;
+            link.send(frame, fds).await?;
             let (roots, report) = match link.receive().await {
                 Some(Report::Roots(roots)) => (Some(roots), link.receive().await),
                 report => (None, report),
             };
             let cause = match report {
                 Some(Report::Started { pid }) => {
-                    let hold = Hold::launched(self.pool.clone(), link, pid, roots);
-                    return Ok(Tree::new(hold, terms));
+                    return Ok(Hold::launched(self.pool.clone(), link, pid, roots));
                 }
                 Some(Report::NotStarted(cause)) => return Err(io::Error::other(cause)),
                 Some(Report::Gone(Err(trouble))) => trouble.to_string(),

@@ -1,20 +1,48 @@
-//! Serializes an environment as strings of bytes. An `OsString` would go one byte at a time.
+//! A command's environment on its way to `execve`.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::ffi::{CStr, OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
 
-use serde::{Deserialize, Deserializer, Serializer};
-use serde_bytes::{ByteBuf, Bytes};
+use serde::{Deserialize, Serialize};
 
-type Variables = BTreeMap<OsString, OsString>;
+/// Each as `name=value` and a NUL. A supervisor keeps every page that it has written to, and one
+/// buffer takes far fewer than a map would.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Variables(#[serde(with = "serde_bytes")] Vec<u8>);
 
-pub(crate) fn serialize<S: Serializer>(env: &Variables, serializer: S) -> Result<S::Ok, S::Error> {
-    let pairs = env.iter().map(|(name, value)| [name, value].map(|s| Bytes::new(s.as_bytes())));
-    serializer.collect_seq(pairs)
-}
+impl Variables {
+    pub(crate) fn new(env: &BTreeMap<OsString, OsString>) -> io::Result<Self> {
+        let mut all = Self::default();
+        env.iter().try_for_each(|(name, value)| all.add(name, value))?;
+        Ok(all)
+    }
 
-pub(crate) fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<Variables, D::Error> {
-    let pairs = Vec::<[ByteBuf; 2]>::deserialize(source)?.into_iter();
-    Ok(pairs.map(|pair| pair.map(|bytes| OsString::from_vec(bytes.into_vec())).into()).collect())
+    pub(crate) fn add(&mut self, name: &OsStr, value: &OsStr) -> io::Result<()> {
+        let parts = [name.as_bytes(), b"=", value.as_bytes()];
+        if parts.iter().any(|part| part.contains(&0)) {
+            let cause = format!("the variable {name:?} holds a NUL byte");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
+        parts.iter().for_each(|part| self.0.extend_from_slice(part));
+        self.0.push(0);
+        Ok(())
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &CStr> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || {
+            let entry = CStr::from_bytes_until_nul(rest).ok()?;
+            rest = &rest[entry.count_bytes() + 1..];
+            Some(entry)
+        })
+    }
+
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.entries().filter_map(|entry| {
+            let mut parts = entry.to_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+            parts.next().zip(parts.next())
+        })
+    }
 }

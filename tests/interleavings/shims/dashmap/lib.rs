@@ -8,8 +8,8 @@ pub use shuttle_dashmap::Entry;
 
 pub struct DashMap<K, V, S = RandomState>(shuttle_dashmap::DashMap<K, V>, PhantomData<S>);
 
-impl<K: Eq + Hash + Clone, V, S> Default for DashMap<K, V, S> {
-    fn default() -> Self {
+impl<K: Eq + Hash + Clone, V, S> DashMap<K, V, S> {
+    pub fn with_hasher_and_shard_amount(_hasher: S, _shards: usize) -> Self {
         Self(shuttle_dashmap::DashMap::new(), PhantomData)
     }
 }

@@ -14,17 +14,17 @@ use rustix::process::{Pid, ioctl_tiocsctty, setsid};
 
 use super::stream::Stream;
 use super::sys::reset_signals;
-use crate::Command;
+use crate::wire::Run;
 
 /// The child takes the `last_step` just before it becomes the command.
 pub(super) fn spawn(
     path: &Path,
-    command: &Command,
+    Run { command, variables, .. }: &Run,
     stdio: [Stream; 3],
     last_step: impl Fn() -> io::Result<()> + Send + Sync + 'static,
 ) -> io::Result<Pid> {
     let mut child = process::Command::new(Path::new(".").join(path));
-    child.arg0(&command.program).args(&command.args).env_clear().envs(&command.env);
+    child.arg0(&command.program).args(&command.args).env_clear().envs(variables.pairs());
     // SAFETY: a helper has one thread, so the child may do whatever its parent could.
     unsafe { child.pre_exec(move || start_clean(&stdio).and_then(|()| last_step())) };
     // The supervisor reaps it with all its other children.

@@ -50,7 +50,7 @@ fn spawn_here(run: &Run, supervisor: Option<Identity>, fds: &mut Vec<OwnedFd>) -
             Stream::Copy(0),
         ],
     };
-    let path = locate(command)?;
+    let path = locate(run)?;
     let confinement = command.confinement.as_ref();
     let confinement = confinement
         .filter(|it| ruleset.is_some() || !it.filter.is_empty() || !it.mounts.is_empty())
@@ -62,9 +62,9 @@ fn spawn_here(run: &Run, supervisor: Option<Identity>, fds: &mut Vec<OwnedFd>) -
     if confinement.is_none() {
         // Only the leader of a session takes a terminal by opening it.
         let leads_session = !(command.is_nested() && matches!(run.streams, Streams::Terminal(_)));
-        return super::unforked::spawn(&path, command, &stdio, leads_session);
+        return super::unforked::spawn(&path, run, &stdio, leads_session);
     }
-    forked::spawn(&path, command, stdio, move || {
+    forked::spawn(&path, run, stdio, move || {
         supervisor.map_or(Ok(()), take_mark)?;
         #[cfg(target_os = "linux")]
         confinement.as_ref().map_or(Ok(()), super::confined::confine)?;
@@ -73,12 +73,12 @@ fn spawn_here(run: &Run, supervisor: Option<Identity>, fds: &mut Vec<OwnedFd>) -
 }
 
 /// `posix_spawnp` would search the supervisor's `PATH`, not the command's.
-fn locate(command: &Command) -> io::Result<PathBuf> {
+fn locate(Run { command, variables, .. }: &Run) -> io::Result<PathBuf> {
     if command.program.as_bytes().contains(&b'/') {
         return Ok(command.program.clone().into());
     }
-    let search =
-        command.env.get(OsStr::new("PATH")).map_or(OsStr::new("/usr/bin:/bin"), |path| path);
+    let search = variables.pairs().find(|(name, _)| *name == "PATH");
+    let search = search.map_or(OsStr::new("/usr/bin:/bin"), |(_, path)| path);
     let is_runnable = |path: &Path| access(path, Access::EXEC_OK).is_ok() && path.is_file();
     let mut candidates = std::env::split_paths(search).map(|dir| dir.join(&command.program));
     candidates.find(|path| is_runnable(path)).ok_or_else(|| io::Error::other("it is not on PATH"))

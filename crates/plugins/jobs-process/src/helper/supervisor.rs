@@ -105,7 +105,11 @@ impl Watch<'_> {
             let keeper = Keeper::new(dir, *max_bytes, *max_unclaimed, &mut self.outputs);
             self.keeper = Some(keeper.map_err(|error| format!("cannot use {dir:?}: {error}"))?);
         }
-        run.command.env.extend(own.map(|own| (MARK.into(), own.mark().into())));
+        if let Some(own) = own {
+            run.variables
+                .add(MARK.as_ref(), own.mark().as_ref())
+                .map_err(|error| error.to_string())?;
+        }
         self.placeholders = Placeholders::hold(&run.command)?;
         let leader = oom_score.raised_for(|| spawn(&run, own, &mut self.outputs))?;
         let pid = leader.as_raw_pid();
@@ -133,13 +137,13 @@ impl Watch<'_> {
                 return Ok(Ok(()));
             }
             self.begin_any_stop();
+            let step = self.stopper.as_mut().map(|stopper| stopper.step(descendants.roots()));
             self.flush();
-            let timeout =
-                match self.stopper.as_mut().map(|stopper| stopper.step(descendants.roots())) {
-                    Some(Ok(timeout)) => Some(timeout),
-                    Some(Err(trouble)) => return Ok(Err(trouble)),
-                    None => descendants.time_left(),
-                };
+            let timeout = match step {
+                Some(Ok(timeout)) => Some(timeout),
+                Some(Err(trouble)) => return Ok(Err(trouble)),
+                None => descendants.time_left(),
+            };
             self.sleep(waiter, timeout.into_iter().chain(self.gauge.time_left()).min())?;
         }
     }

@@ -11,45 +11,23 @@ use std::{io, iter, ptr};
 use rustix::process::Pid;
 
 use super::stream::Stream;
-use crate::Command;
+use crate::wire::Run;
 
 pub(super) fn spawn(
     path: &Path,
-    command: &Command,
+    Run { command, variables, .. }: &Run,
     stdio: &[Stream; 3],
     leads_session: bool,
 ) -> io::Result<Pid> {
-    let args = iter::once(&command.program).chain(&command.args).map(|arg| c_string(&[arg]));
-    let env = command.env.iter().map(|(name, value)| c_string(&[name, "=".as_ref(), value]));
-    posix_spawn(
-        &c_string(&[path.as_os_str()])?,
-        &args.collect::<Result<Vec<_>, _>>()?,
-        &env.collect::<Result<Vec<_>, _>>()?,
-        stdio,
-        leads_session,
-    )
-}
+    let c_string = |text: &OsStr| CString::new(text.as_bytes());
+    let path = c_string(path.as_os_str())?;
+    let args = iter::once(&command.program).chain(&command.args).map(|arg| c_string(arg));
+    let args = args.collect::<Result<Vec<_>, _>>()?;
+    let (args, env) = (pointers(args.iter().map(CString::as_c_str)), pointers(variables.entries()));
 
-fn c_string(parts: &[&OsStr]) -> io::Result<CString> {
-    let mut bytes = Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + 1);
-    parts.iter().for_each(|part| bytes.extend_from_slice(part.as_bytes()));
-    Ok(CString::new(bytes)?)
-}
-
-fn posix_spawn(
-    path: &CStr,
-    args: &[CString],
-    env: &[CString],
-    stdio: &[Stream; 3],
-    leads_session: bool,
-) -> io::Result<Pid> {
     const NEW_SESSION: c_int = libc::POSIX_SPAWN_SETSID as c_int;
     let apart = if leads_session { NEW_SESSION } else { libc::POSIX_SPAWN_SETPGROUP };
     let flags = apart | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
-    let pointers = |strings: &[CString]| -> Vec<*mut c_char> {
-        strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
-    };
-    let (args, env) = (pointers(args), pointers(env));
     let (mut attributes, mut actions) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
     let (attributes, actions) = (attributes.as_mut_ptr(), actions.as_mut_ptr());
     let (no_signals, mut all_signals) =
@@ -93,4 +71,8 @@ fn posix_spawn(
         error
     };
     Pid::from_raw(pid).filter(|_| error == 0).ok_or_else(|| io::Error::from_raw_os_error(error))
+}
+
+fn pointers<'a>(strings: impl Iterator<Item = &'a CStr>) -> Vec<*mut c_char> {
+    strings.map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
 }

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Command;
 pub(crate) use crate::report::Report;
+use crate::variables::Variables;
 
 /// The file in a lasting command's home that holds its reports.
 pub(crate) const JOURNAL: &str = "journal";
@@ -37,7 +38,9 @@ pub(crate) enum Order {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Run {
+    /// Its `env` is empty.
     pub(crate) command: Command,
+    pub(crate) variables: Variables,
     /// Whether the first descriptor is a Landlock ruleset.
     pub(crate) has_ruleset: bool,
     /// Whether the next one is a file to read as input.

@@ -27,8 +27,11 @@ fn orders() -> Vec<Vec<u8>> {
     let program = Program::bash("a; b").unset(&["*"]).workdir("/");
     let command = Launcher::new(Default::default()).prepare_unreviewed(program).unwrap();
     let streams = Streams::Spooled { dir: "/".into(), max_bytes: 1, max_unclaimed: Duration::MAX };
-    let run = Order::Run(Box::new(Run { command, has_ruleset: false, has_input: true, streams }));
-    [run, Order::Stop, Order::Adopt].map(|order| encode(&[order]).unwrap()).into()
+    let variables = Variables::new(&command.env).unwrap();
+    let run = Run { command, variables, has_ruleset: false, has_input: true, streams };
+    [Order::Run(Box::new(run)), Order::Stop, Order::Adopt]
+        .map(|order| encode(&[order]).unwrap())
+        .into()
 }
 
 #[test]
