@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jobs::{Agent, AgentId, Error, Facts, Listing, Placement, Result, Scope, SessionId};
+use jobs::{Agent, AgentId, Error, Listing, Placement, Result, Scope, SessionId};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -55,7 +55,6 @@ pub(crate) struct OwnerState {
     /// What the store has of the agent's spent wakes.
     pub(crate) saved_wakes: u32,
     last_ticket: u64,
-    last_facts: Facts,
 }
 
 impl OwnerState {
@@ -63,15 +62,6 @@ impl OwnerState {
     pub(crate) fn next_ticket(&mut self) -> u64 {
         self.last_ticket += 1;
         self.last_ticket
-    }
-
-    /// Facts are most of a record's memory, and a job often ends with the same ones as the last.
-    pub(crate) fn share_facts(&mut self, facts: &mut Facts) {
-        if *facts == self.last_facts {
-            facts.clone_from(&self.last_facts);
-        } else {
-            self.last_facts.clone_from(facts);
-        }
     }
 
     pub(crate) fn history(&mut self, placement: Placement) -> &mut EvictionQueue<Arc<Job>> {

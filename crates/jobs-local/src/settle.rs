@@ -46,7 +46,6 @@ impl Job {
         }
         let stop_cause = state.lifecycle.stop_cause().cloned();
         state.facts.merge(std::mem::take(&mut outcome.facts));
-        owner.share_facts(&mut state.facts);
         let at_ms = outcome.ended_at_ms.unwrap_or_else(now_ms);
         let result = state.lifecycle.settle(outcome, at_ms);
         let storage = self.storage(&state);

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use jobs::{BoxError, Facts, JobId, JobKind, SessionId};
+use jobs::{BoxError, JobId, JobKind, SessionId};
 use jobs_local::{OutputStore, Record, Store};
 use jobs_spool::{Segments, create_private_dir, private_file};
 use parking_lot::Mutex;
@@ -165,16 +165,8 @@ impl Store for DirectoryStore {
             path: self.directory.database(),
             cause: error.to_string(),
         };
-        let mut facts = Facts::default();
         let record = |row: &rusqlite::Row<'_>| {
-            let mut record: Record =
-                serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(damaged)?;
-            // Facts are most of a record's memory, and neighbours can often share theirs.
-            if record.job.facts != facts {
-                facts = record.job.facts;
-            }
-            record.job.facts = facts.clone();
-            Ok(record)
+            Ok(serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(damaged)?)
         };
         query.query_and_then([owner.map(SessionId::as_str)], record)?.collect()
     }
