@@ -16,12 +16,12 @@ impl Lines {
     /// Returns the lines that `chunk` completes. A gap is a line of its own.
     pub(crate) fn feed(&mut self, chunk: Chunk) -> String {
         let chunk = chunk.for_text(u64::MAX);
-        let mut lines = match chunk.gap {
-            0 => String::new(),
-            gap => self.finish() + &text::gap(gap),
-        };
+        let before = (chunk.gap > 0).then(|| self.finish() + &text::gap(chunk.gap));
         self.0.feed(&chunk.bytes);
-        lines += &self.0.take_lines();
+        let mut lines = self.0.take_lines();
+        if let Some(before) = before {
+            lines.insert_str(0, &before);
+        }
         if self.unfinished().len() > MAX_LINE_BYTES {
             lines += &(self.0.take_text() + "\n");
         }

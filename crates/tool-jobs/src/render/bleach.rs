@@ -5,12 +5,14 @@ use super::escape::ESC;
 
 /// This much text stays in the processor's nearest cache.
 const BATCH_BYTES: usize = 8 * 1024;
+const ROOM_BYTES: usize = BATCH_BYTES + 2 * BLOCK_BYTES;
 
 /// A stretch of output without the bytes that change nothing in it: colours, and the carriage
 /// returns before line feeds.
 #[derive(Debug, Default)]
 pub(super) struct Bleached {
-    text: Vec<u8>,
+    /// Made on first use. The text is at its start.
+    room: Option<Box<[u8; ROOM_BYTES]>>,
     pub(super) pieces: Vec<Piece>,
 }
 
@@ -40,11 +42,10 @@ impl Bleached {
     /// Takes the start of `raw`, and returns how many bytes that is. With `skips_erasures`, the
     /// "erase to the right" that compilers and grep send with each colour is left out too.
     pub(super) fn fill(&mut self, raw: &str, skips_erasures: bool) -> usize {
-        let (mut text, mut at) = (std::mem::take(&mut self.text), 0);
-        text.clear();
+        let room = self.room.get_or_insert_with(|| Box::new([0; ROOM_BYTES]));
+        let (mut filled, mut at) = (0, 0);
         self.pieces.clear();
-        // Each run is copied as a whole block and then cut, which is faster than minding its length.
-        while text.len() < BATCH_BYTES
+        while filled < BATCH_BYTES
             && let Some(ahead) = raw.as_bytes()[at..].first_chunk::<{ 2 * BLOCK_BYTES }>()
         {
             let (len, idle) = idle_bytes(Block::new(&ahead.as_chunks().0[0]), skips_erasures);
@@ -56,29 +57,23 @@ impl Bleached {
             let kept = !idle & (u64::MAX >> unused);
             let (mut firsts, mut lasts) = (kept & !(kept << 1), kept & !(kept >> 1));
             while firsts != 0 {
+                // A whole block is faster to copy than a run of unknown length. The next covers the rest.
                 let (first, last) = (firsts.trailing_zeros(), lasts.trailing_zeros());
-                let end = text.len() + (last - first) as usize + 1;
-                text.extend_from_slice(&ahead[first as usize..][..BLOCK_BYTES]);
-                text.truncate(end);
+                room[filled..][..BLOCK_BYTES]
+                    .copy_from_slice(&ahead[first as usize..][..BLOCK_BYTES]);
+                filled += (last - first) as usize + 1;
                 (firsts, lasts) = (firsts & (firsts - 1), lasts & (lasts - 1));
             }
             at += len;
-            self.pieces.push(Piece {
-                index: text.len(),
-                offset: at as u64,
-                left_out: idle << unused,
-            });
+            self.pieces.push(Piece { index: filled, offset: at as u64, left_out: idle << unused });
         }
-        self.text = text;
         at
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.text.is_empty()
-    }
-
     pub(super) fn text(&self) -> &str {
-        simdutf8::basic::from_utf8(&self.text).unwrap_or_default()
+        let text =
+            self.room.as_ref().zip(self.pieces.last()).map(|(room, last)| &room[..last.index]);
+        simdutf8::basic::from_utf8(text.unwrap_or_default()).unwrap_or_default()
     }
 }
 

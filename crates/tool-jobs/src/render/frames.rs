@@ -2,7 +2,7 @@
 
 use memchr::memrchr;
 
-use super::bleach::{Bleached, Piece};
+use super::bleach::Piece;
 use super::escape::Command;
 use super::lexer::{Lexer, Sink};
 use super::row::advance;
@@ -158,12 +158,11 @@ impl Sink for Lines {
         self.push(text, self.position - after as u64);
     }
 
-    fn print_bleached(&mut self, bleached: &Bleached, left: usize) {
-        let text = bleached.text();
+    fn print_pieces(&mut self, text: &str, pieces: &[Piece], left: usize) {
         self.arrive_for(text);
         let (index, offset) = (self.text.len(), self.position - left as u64);
         self.text.push_str(text);
-        self.pieces.extend(bleached.pieces.iter().map(|piece| Piece {
+        self.pieces.extend(pieces.iter().map(|piece| Piece {
             index: index + piece.index,
             offset: offset + piece.offset,
             ..*piece

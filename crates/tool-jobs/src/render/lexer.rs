@@ -3,7 +3,7 @@
 use jobs::utf8;
 use memchr::memrchr_iter;
 
-use super::bleach::Bleached;
+use super::bleach::{Bleached, Piece};
 use super::block::{C1_LEAD, plain_len};
 use super::escape::{Command, ESC, MAX_ESCAPE_BYTES, command, escape_len};
 
@@ -25,9 +25,9 @@ pub(super) trait Sink {
         true
     }
 
-    /// As `print`. `left` is how many of the bytes fed so far come from its start on.
-    fn print_bleached(&mut self, bleached: &Bleached, _left: usize) {
-        self.print(bleached.text(), 0);
+    /// As `print`, for bleached text. Its pieces count from the start of the `left` latest bytes.
+    fn print_pieces(&mut self, text: &str, _pieces: &[Piece], _left: usize) {
+        self.print(text, 0);
     }
 }
 
@@ -70,8 +70,10 @@ fn split(raw: &[u8], fed: usize, bleached: &mut Bleached, sink: &mut impl Sink) 
     while at < raw.len() {
         if let Some(text) = valid.filter(|_| idle_seen >= IDLE_BEFORE_BLEACHING) {
             let len = bleached.fill(&text[at..], sink.ignores_erasures());
-            if !bleached.is_empty() {
-                sink.print_bleached(bleached, fed - at);
+            if let text = bleached.text()
+                && !text.is_empty()
+            {
+                sink.print_pieces(text, &bleached.pieces, fed - at);
             }
             (at, idle_seen) = (at + len, 0);
             continue;

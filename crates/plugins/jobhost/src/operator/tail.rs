@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use jobs::Chunk;
+use memchr::memchr_iter;
 use tool_jobs::text;
 
 use super::describe;
@@ -78,8 +79,8 @@ async fn start_of_last(mut count: usize, Entry { source, job, .. }: &Entry) -> j
                 has_gap = true;
                 line_starts.clear();
             }
-            let bytes = (chunk.offset..end).zip(&chunk.bytes);
-            line_starts.extend(bytes.filter(|&(_, &byte)| byte == b'\n').map(|(at, _)| at + 1));
+            let line_ends = memchr_iter(b'\n', &chunk.bytes).map(|at| chunk.offset + at as u64);
+            line_starts.extend(line_ends.take_while(|&at| at < end).map(|at| at + 1));
             offset = chunk.end();
         }
         match line_starts.iter().nth_back(count - 1) {

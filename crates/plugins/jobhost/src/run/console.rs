@@ -6,6 +6,7 @@ use std::time::Duration;
 use console::{Color, style};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jobs::{Chunk, JobView};
+use memchr::memchr_iter;
 use tool_jobs::text;
 
 use crate::lines::Lines;
@@ -59,6 +60,7 @@ impl Console {
             label,
             prefix: format!("{id} {} ", style('|').dim()),
             lines: Lines::of(job),
+            prefixed: String::new(),
         })
     }
 }
@@ -70,6 +72,8 @@ pub(super) struct Lane<'a> {
     label: String,
     prefix: String,
     lines: Lines,
+    /// Kept, as fresh memory for each chunk of a flood costs more than filling it.
+    prefixed: String,
 }
 
 impl Lane<'_> {
@@ -90,11 +94,18 @@ impl Lane<'_> {
         self.print(&last_line)
     }
 
-    fn print(&self, lines: &str) -> io::Result<()> {
+    /// Each of `lines` ends with a line feed.
+    fn print(&mut self, lines: &str) -> io::Result<()> {
         if lines.is_empty() {
             return Ok(());
         }
-        self.console
-            .print(&String::from_iter(lines.lines().flat_map(|line| [&self.prefix, line, "\n"])))
+        let (prefixed, mut start) = (&mut self.prefixed, 0);
+        prefixed.clear();
+        for end in memchr_iter(b'\n', lines.as_bytes()) {
+            prefixed.push_str(&self.prefix);
+            prefixed.push_str(&lines[start..=end]);
+            start = end + 1;
+        }
+        self.console.print(prefixed)
     }
 }
