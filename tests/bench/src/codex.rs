@@ -3,28 +3,44 @@
 //! That server pushes all output to its client, so logs are not compared.
 
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jobs_bench::{Figure, compare, heading, median_ms, timed};
 use serde_json::{Value, json};
 
 use crate::client::{Client, Server, command_in};
-use crate::processes::{proportional_mib, with_helpers};
+use crate::processes::{anonymous_mib, proportional_mib, with_helpers};
 
 const ROUNDS: usize = 5;
 const SLEEPER: &str = "exec sleep 60";
+const KILL: &str = "kill, until gone";
 const PACKAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/codex/node_modules/@openai");
 
 pub(crate) fn run() -> Result<()> {
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let [mut ours, mut theirs, mut bare] = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
         ours.extend(measure::<Client>()?);
         theirs.extend(measure::<Codex>()?);
+        bare.push((KILL, "ms", bare_kill_ms()?));
     }
     heading("Beside Codex's process server");
     compare(&ours, "Codex", &theirs);
+    compare(&ours, "a bare `kill` and `wait`", &bare);
     Ok(())
+}
+
+fn bare_kill_ms() -> Result<f64> {
+    let start = |_| Command::new("bash").args(["-c", SLEEPER]).spawn();
+    let mut children = (0..10).map(start).collect::<Result<Vec<_>, _>>()?;
+    // Until each has become `sleep`, as the others' have by the time that they are killed.
+    sleep(Duration::from_millis(100));
+    median_ms(10, || {
+        let mut child = children.pop().context("no child")?;
+        Ok(child.kill().and_then(|()| child.wait())?)
+    })
 }
 
 /// What both can do, each in the fewest messages that it needs.
@@ -49,7 +65,12 @@ fn measure<S: Side>() -> Result<Vec<Figure>> {
         ("run `true`", "ms", one),
         ("read", "ms", median_ms(2000, || side.read(&jobs[0]))?),
         ("10 jobs, helpers included", "MiB", proportional_mib(&with_helpers(side.server().pid()))?),
-        ("kill, until gone", "ms", median_ms(10, || side.kill(&jobs.pop().context("no job")?))?),
+        (
+            "the same, without files' pages",
+            "MiB",
+            anonymous_mib(&with_helpers(side.server().pid()))?,
+        ),
+        (KILL, "ms", median_ms(10, || side.kill(&jobs.pop().context("no job")?))?),
         ("200 `true` at once", "ms", median_ms(3, || side.run_true(200))?),
     ];
     side.end().map(|()| figures)

@@ -7,8 +7,8 @@ use jobs_bench::{Owner, each_us, local_tools, median_of, rounded};
 use serde_json::json;
 use tool_jobs::Renderer;
 
-const NEEDLE: &str = "error: the needle\n";
-const PATTERN: &str = r"(?i)\berror\b.*needle";
+pub(crate) const NEEDLE: &str = "error: the needle\n";
+pub(crate) const PATTERN: &str = r"(?i)\berror\b.*needle";
 
 pub(crate) fn log(sort: &str, bytes: usize) -> Result<String> {
     let (mut log, mut n) = (String::new(), 0_u64);

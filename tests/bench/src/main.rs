@@ -3,6 +3,7 @@
 mod client;
 mod codex;
 mod durable;
+mod features;
 mod floods;
 mod in_process;
 mod logs;
@@ -30,6 +31,7 @@ struct Args {
 enum Group {
     Mcp,
     Codex,
+    Features,
     Floods,
     Core,
     Heap,
@@ -52,6 +54,7 @@ fn main() -> Result<()> {
         match group {
             Group::Mcp => mcp::run()?,
             Group::Codex => codex::run()?,
+            Group::Features => features::run()?,
             Group::Floods => floods::run()?,
             Group::Sessions => sessions::run()?,
             #[cfg(unix)]

@@ -3,13 +3,14 @@
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use jobs_bench::{Figure, LINE, PEER, compare, heading, median_ms, rounded, timed};
+use jobs_bench::{Figure, LINE, PEER, compare, heading, median_ms, timed};
 use serde_json::json;
 
 use crate::client::{Client, command_in, drain};
 use crate::processes::{mib, proportional_mib, with_helpers};
 
 const ROUNDS: usize = 5;
+const TRUE: &str = "run `true`";
 
 pub(crate) fn run() -> Result<()> {
     let scratch = tempfile::tempdir()?;
@@ -17,11 +18,14 @@ pub(crate) fn run() -> Result<()> {
     std::fs::write(home.join("log"), LINE.repeat((64 << 20) / LINE.len()))?;
     std::fs::File::open(home.join("log"))?.sync_all()?;
 
-    let [mut ours, mut peer, mut bare, mut by_cli] = [const { Vec::new() }; 4];
+    let [mut ours, mut peer, mut bare, mut by_cli, mut floor] = [const { Vec::new() }; 5];
+    let spawn = |script: &str| drain(&mut command_in(home, "bash", &["-c", script]));
+    let load = || drain(&mut command_in(home, &jobhost, &["--version"]));
     for _ in 0..ROUNDS {
         ours.extend(measure(&mut command_in(home, &jobhost, &["mcp"]))?);
         peer.extend(measure(&mut command_in(home, "node", &[PEER, "serve"]))?);
-        bare.extend(workloads(|script| drain(&mut command_in(home, "bash", &["-c", script])))?);
+        bare.extend(workloads(spawn)?);
+        floor.push((TRUE, "ms", median_ms(200, || load().and(load()).and(spawn("true")))?));
         by_cli
             .extend(workloads(|script| drain(&mut command_in(home, &jobhost, &["run", script])))?);
     }
@@ -31,8 +35,7 @@ pub(crate) fn run() -> Result<()> {
     compare(&ours, "a bare spawn and pipe", &bare);
     heading("`jobhost run`, printing all output");
     compare(&by_cli, "a bare spawn and pipe", &bare);
-    let load = median_ms(200, || drain(&mut command_in(home, &jobhost, &["--version"])))?;
-    println!("\n`jobhost --version`: {} ms", rounded(load));
+    compare(&by_cli, "that, and loading `jobhost` twice", &floor);
     Ok(())
 }
 
@@ -40,7 +43,7 @@ pub(crate) fn run() -> Result<()> {
 fn workloads<T>(mut run: impl FnMut(&str) -> Result<T>) -> Result<Vec<Figure>> {
     let gibibyte = format!("cat{}", " log".repeat(16));
     let figures = [
-        ("run `true`", "true", 200),
+        (TRUE, "true", 200),
         ("64 MiB log", "cat log", 3),
         ("1 GiB log", &gibibyte, 1),
         ("16 MiB, a write a line", "dd if=log ibs=64k obs=80 count=256 status=none", 3),

@@ -9,11 +9,6 @@ pub(crate) fn with_helpers(pid: u32) -> Vec<u32> {
     tree(pid).into_iter().filter(|&pid| !is_sleep(pid)).collect()
 }
 
-/// The `sleep` commands below a process.
-pub(crate) fn sleeps(pid: u32) -> Vec<u32> {
-    tree(pid).into_iter().filter(|&pid| is_sleep(pid)).collect()
-}
-
 fn is_sleep(pid: u32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name == "sleep\n")
 }
@@ -43,6 +38,11 @@ pub(crate) fn mib(pids: &[u32], file: &str, field: &str) -> Result<f64> {
 /// Shared pages are split among those that share them.
 pub(crate) fn proportional_mib(pids: &[u32]) -> Result<f64> {
     mib(pids, "smaps_rollup", "Pss:")
+}
+
+/// As above, without the pages of files, which the system can drop and other hosts share.
+pub(crate) fn anonymous_mib(pids: &[u32]) -> Result<f64> {
+    mib(pids, "smaps_rollup", "Pss_Anon:")
 }
 
 pub(crate) fn cpu_ms(pids: &[u32]) -> f64 {

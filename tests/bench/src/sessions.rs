@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jobs_bench::{heading, median, median_ms, row, timed};
+use rusqlite::Connection;
 
 use crate::client::{Client, command_in, drain};
 
@@ -60,16 +61,19 @@ fn start_up(name: &str, records: usize) -> Result<()> {
     let [full, empty] = samples.map(median);
     row(name, "ms", full, "an empty session", empty);
 
-    // No opening that checks the whole store can do less.
+    // A damaged store is refused before anything is written to it, so no opening can do less.
     let store = fs::read_dir(homes[0].path().join("sessions"))?.next().context("no store")??.path();
-    let look =
-        || Ok((fs::read(store.join("jobs.db"))?, fs::read_dir(store.join("output"))?.count()));
+    let check = || {
+        let database = Connection::open(store.join("jobs.db"))?;
+        database.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+        Ok(database.query_one("PRAGMA quick_check(1)", [], |_| Ok(()))?)
+    };
     row(
         "the same",
         "ms",
         full,
-        "reading its database, and listing its outputs",
-        median_ms(21, look)?,
+        "an empty one, and SQLite's check of the store",
+        empty + median_ms(21, check)?,
     );
     Ok(())
 }

@@ -32,13 +32,7 @@ fn main() -> Result<()> {
         each_us(COMMANDS, async || commander.run_in_background("true").await).await?;
         let of_commands = region.change().bytes_allocated - region.change().bytes_deallocated;
         let (ours, bare) = (of_commands as f64 / COMMANDS as f64, held as f64 / RECORDS as f64);
-        row(
-            "a shell command's, with the same facts as the last",
-            "B",
-            ours,
-            "ours, with none",
-            bare,
-        );
+        row("a shell command's, with its facts", "B", ours, "ours, with none", bare);
 
         let job = owner.manual().await?;
         let mut observer = owner.jobs().follow(owner.id.caller(), job.id(), 0);
