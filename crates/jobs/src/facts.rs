@@ -48,8 +48,8 @@ impl Facts {
 
     /// Adds a fact, in place of any of its type.
     pub fn with<F: Fact>(self, fact: &F) -> Self {
-        let json = serde_json::to_value(fact).unwrap_or_default().to_string();
-        Self::collect(self.under(&[(F::NAME.into(), json.into())]))
+        let value = serde_json::to_value(fact).unwrap_or_default();
+        Self::collect(self.under(&[(F::NAME.into(), text_of(&value))]))
     }
 
     /// Adds the absence of a fact, so that a [merge](Self::merge) removes it.
@@ -93,10 +93,14 @@ impl Facts {
     }
 }
 
+fn text_of(value: &Value) -> Box<str> {
+    serde_json::to_string(value).as_deref().unwrap_or(ABSENT).into()
+}
+
 impl From<Object> for Facts {
     fn from(object: Object) -> Self {
         let entries = object.into_iter().flatten();
-        Self::collect(entries.map(|(name, value)| (name.into(), value.to_string().into())))
+        Self::collect(entries.map(|(name, value)| (name.into(), text_of(&value))))
     }
 }
 

@@ -30,19 +30,25 @@ fn new_home() -> Result<tempfile::TempDir> {
     Ok(home)
 }
 
+/// The two take turns, as it matters much whether `tail` shares a core with its reader.
 fn tail() -> Result<()> {
-    let home = new_home()?;
-    let mut client = connect(home.path())?;
-    let job = client.run(&format!("yes | head -c {LOG_BYTES}"))?;
-    let tail = || {
-        let mut tail = command_in(home.path(), crate::sibling("jobhost")?, &["tail", &job]);
-        ensure!(drain(tail.env("JOBHOST_STATE_DIR", home.path()))? == LOG_BYTES);
-        Ok(())
-    };
-    let with_host = median_ms(5, tail)?;
-    client.close()?;
-    row("`tail` of 63 MB, the host away", "ms", median_ms(5, tail)?, "a live host", with_host);
-    Ok(())
+    let homes = [new_home()?, new_home()?];
+    let [mut leaver, mut stayer] = [connect(homes[0].path())?, connect(homes[1].path())?];
+    let print = format!("yes | head -c {LOG_BYTES}");
+    let jobs = [leaver.run(&print)?, stayer.run(&print)?];
+    leaver.close()?;
+    let mut samples = [Vec::new(), Vec::new()];
+    for _ in 0..21 {
+        for ((home, job), samples) in homes.iter().zip(&jobs).zip(&mut samples) {
+            let mut tail = command_in(home.path(), crate::sibling("jobhost")?, &["tail", job]);
+            let (len, ms) = timed(|| drain(tail.env("JOBHOST_STATE_DIR", home.path())))?;
+            ensure!(len == LOG_BYTES);
+            samples.push(ms);
+        }
+    }
+    let [away, live] = samples.map(median);
+    row("`tail` of 63 MB, the host away", "ms", away, "a live host", live);
+    stayer.close()
 }
 
 fn start_up(name: &str, records: usize) -> Result<()> {
@@ -61,19 +67,15 @@ fn start_up(name: &str, records: usize) -> Result<()> {
     let [full, empty] = samples.map(median);
     row(name, "ms", full, "an empty session", empty);
 
-    // A damaged store is refused before anything is written to it, so no opening can do less.
+    // Opening refuses a damaged store, and finds the output that a crash has left without a record.
     let store = fs::read_dir(homes[0].path().join("sessions"))?.next().context("no store")??.path();
     let check = || {
         let database = Connection::open(store.join("jobs.db"))?;
         database.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
-        Ok(database.query_one("PRAGMA quick_check(1)", [], |_| Ok(()))?)
+        database.query_one("PRAGMA quick_check(1)", [], |_| Ok(()))?;
+        Ok(fs::read_dir(store.join("output"))?.count())
     };
-    row(
-        "the same",
-        "ms",
-        full,
-        "an empty one, and SQLite's check of the store",
-        empty + median_ms(21, check)?,
-    );
+    let floor = empty + median_ms(21, check)?;
+    row("the same", "ms", full, "that, SQLite's check and a listing of the outputs", floor);
     Ok(())
 }
