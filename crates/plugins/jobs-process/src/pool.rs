@@ -3,14 +3,13 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::pin::pin;
 use std::process::Child;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::link::Link;
@@ -20,8 +19,8 @@ use crate::{helper, wire};
 pub(crate) const MAX_IDLE_SUPERVISORS: usize = 10;
 /// More would only wait for the one forker, and in a burst they can reuse the first supervisors.
 const MAX_STARTS_AT_ONCE: usize = 4;
-/// A start that takes longer is stuck on something of its own, and must not hold up others.
-const MAX_TURN: Duration = Duration::from_millis(20);
+/// The starts ahead may be stuck, as on a file system that does not answer.
+const MAX_WAIT_FOR_TURN: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pool {
@@ -36,15 +35,9 @@ impl Default for Pool {
 }
 
 impl Pool {
-    /// Runs `start` once few others are under way.
-    pub(crate) async fn in_turn<T>(&self, start: impl Future<Output = T>) -> T {
-        let (turn, mut start) = (self.turns.acquire().await, pin!(start));
-        let in_time = timeout(MAX_TURN, &mut start).await;
-        drop(turn);
-        match in_time {
-            Ok(started) => started,
-            Err(_elapsed) => start.await,
-        }
+    /// Waits until few other starts are under way. Hold the result for the length of this one.
+    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        timeout(MAX_WAIT_FOR_TURN, self.turns.acquire()).await.ok()?.ok()
     }
 
     pub(crate) fn supervisor(&self) -> io::Result<Link> {
@@ -127,5 +120,22 @@ impl Drop for Forker {
             // It ends only after its last tree, which must not block the caller.
             std::thread::Builder::new().spawn(move || process.wait()).ok();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+    use tokio::time::Instant;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn starts_that_are_stuck_hold_up_another_only_briefly() {
+        let (pool, began) = (Pool::default(), Instant::now());
+        let _stuck = join_all([(); MAX_STARTS_AT_ONCE].map(|()| pool.turn())).await;
+        assert_eq!(began.elapsed(), Duration::ZERO);
+        pool.turn().await;
+        assert_eq!(began.elapsed(), MAX_WAIT_FOR_TURN);
     }
 }

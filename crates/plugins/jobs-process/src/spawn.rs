@@ -72,21 +72,20 @@ impl Launcher {
         let (has_ruleset, has_input) = (ruleset.is_some(), input.is_some());
         let run = Run { command, variables, has_ruleset, has_input, streams };
         let frame = wire::encode(&[Order::Run(Box::new(run))])?;
-        Ok(Tree::new(self.pool.in_turn(self.order(&frame, &fds)).await?, terms))
-    }
 
-    async fn order(&self, frame: &[u8], fds: &[BorrowedFd<'_>]) -> io::Result<Hold> {
+        let _turn = self.pool.turn().await;
         let mut retries = 0..MAX_LAUNCH_RETRIES;
         loop {
             let mut link = self.pool.supervisor()?;
-            link.send(frame, fds).await?;
+            link.send(&frame, &fds).await?;
             let (roots, report) = match link.receive().await {
                 Some(Report::Roots(roots)) => (Some(roots), link.receive().await),
                 report => (None, report),
             };
             let cause = match report {
                 Some(Report::Started { pid }) => {
-                    return Ok(Hold::launched(self.pool.clone(), link, pid, roots));
+                    let hold = Hold::launched(self.pool.clone(), link, pid, roots);
+                    return Ok(Tree::new(hold, terms));
                 }
                 Some(Report::NotStarted(cause)) => return Err(io::Error::other(cause)),
                 Some(Report::Gone(Err(trouble))) => trouble.to_string(),

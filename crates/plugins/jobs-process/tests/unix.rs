@@ -139,3 +139,23 @@ fn a_socket_can_have_a_long_path() {
     assert!(socket.exists());
     UnixStream::connect(&SocketPath::new(&socket).unwrap()).unwrap();
 }
+
+#[tokio::test]
+async fn a_variable_cannot_become_two() {
+    let launcher = Launcher::new(Config::default());
+    let program = Program::new(["env"]).env("NAME", "a\0LD_PRELOAD=b");
+    let error = launcher.spawn(launcher.prepare_unreviewed(program).unwrap()).await.unwrap_err();
+    assert_eq!(error.to_string(), "the variable \"NAME\" holds a NUL byte");
+}
+
+#[tokio::test]
+async fn a_command_has_only_its_own_supervisors_mark() {
+    let program = Program::new(["env"]).env("JOBS_SUPERVISOR", "outer").env("SUM", "1+1=2");
+    let job = Job::start(Config::default(), program).await;
+    job.watch(Watch::Ending).await;
+    let text = job.read().await;
+    let marks =
+        Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix("JOBS_SUPERVISOR=")));
+    assert!(matches!(marks[..], [mark] if mark != "outer"), "{marks:?}");
+    assert!(text.lines().any(|line| line == "SUM=1+1=2"));
+}
