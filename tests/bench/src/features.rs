@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use jobs_bench::{heading, median, median_ms, rounded, row, timed};
@@ -119,22 +118,30 @@ fn of_commands(client: &mut Client, home: &Path) -> Result<Times> {
     let time = |(name, args)| Ok((name, median_ms(SAMPLES, || run(args))?));
     let mut times: Times = commands.into_iter().map(time).collect::<Result<_>>()?;
     let kill = |_| {
-        let (job, began) = (client.start("exec sleep 60")?, Instant::now());
-        run(&["kill", &job])?;
-        client.finish(&job).map(|_| began.elapsed().as_secs_f64() * 1e3)
+        let job = client.start("exec sleep 60")?;
+        Ok(timed(|| run(&["kill", &job]).and_then(|_| client.finish(&job)))?.1)
     };
-    times.push(("`jobhost kill`", median((0..SAMPLES).map(kill).collect::<Result<_>>()?)));
+    times.push((
+        "`jobhost kill`, until the agent knows",
+        median((0..SAMPLES).map(kill).collect::<Result<_>>()?),
+    ));
     Ok(times)
 }
 
 fn confinement() -> Result<()> {
-    let [confined, free] = ["sandbox = 'workspace'", "sandbox = 'off'"].map(|config| {
-        let home = tempfile::tempdir()?;
-        let mut client = connect(home.path(), config)?;
-        let ms = median_ms(200, || client.run("true"))?;
-        client.close().map(|()| ms)
-    });
+    let homes = [tempfile::tempdir()?, tempfile::tempdir()?];
+    let mut clients = [
+        connect(homes[0].path(), "sandbox = 'workspace'")?,
+        connect(homes[1].path(), "sandbox = 'off'")?,
+    ];
+    let mut samples = [Vec::new(), Vec::new()];
+    for _ in 0..300 {
+        for (client, samples) in clients.iter_mut().zip(&mut samples) {
+            samples.push(timed(|| client.run("true"))?.1);
+        }
+    }
+    let [confined, free] = samples.map(median);
     heading("Confined, through MCP");
-    row("run `true` in the workspace", "ms", confined?, "no sandbox", free?);
-    Ok(())
+    row("run `true` in the workspace", "ms", confined, "no sandbox", free);
+    clients.into_iter().try_for_each(Client::close)
 }

@@ -1,4 +1,4 @@
-//! Rendering and searching, on small and large logs of three sorts.
+//! Rendering and searching, on small and large logs of four sorts.
 
 use std::fmt::Write;
 
@@ -21,10 +21,14 @@ pub(crate) fn log(sort: &str, bytes: usize) -> Result<String> {
                 log,
                 "\x1b[1m\x1b[32m   Compiling\x1b[0m crate-{item} \x1b[2mv1.{ms}.0\x1b[0m"
             ),
+            "redrawn" => write!(
+                log,
+                "\r\x1b[K\x1b[32m   Compiling\x1b[0m crate-{item} in {ms} µs\n\x1b[36m Building\x1b[0m [=> ] {n}\r"
+            ),
             _ => writeln!(log, "情報 задача {item} завершена за {ms} µs — größe ✓"),
         }?;
     }
-    Ok(log + NEEDLE)
+    Ok(log + "\n" + NEEDLE)
 }
 
 pub(crate) async fn run() -> Result<()> {
@@ -33,7 +37,7 @@ pub(crate) async fn run() -> Result<()> {
     for (size, bytes, samples, unit, scale) in
         [("1 kB", 1000, 300, "µs", 1.0), ("50 MiB", 50 << 20, 5, "ms", 1e3)]
     {
-        for sort in ["plain", "coloured", "non-ASCII"] {
+        for sort in ["plain", "coloured", "redrawn", "non-ASCII"] {
             let log = log(sort, bytes)?;
             let render = async || {
                 let mut renderer = Renderer::default();

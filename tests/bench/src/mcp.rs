@@ -20,12 +20,16 @@ pub(crate) fn run() -> Result<()> {
 
     let [mut ours, mut peer, mut bare, mut by_cli, mut floor] = [const { Vec::new() }; 5];
     let spawn = |script: &str| drain(&mut command_in(home, "bash", &["-c", script]));
-    let load = || drain(&mut command_in(home, &jobhost, &["--version"]));
+    // A host, a helper and bash: no three programs that do this work can take less.
+    let least = || {
+        drain(&mut command_in(home, &jobhost, &["--version"]))?;
+        drain(&mut command_in(home, "true", &[])).and(spawn("true"))
+    };
     for _ in 0..ROUNDS {
         ours.extend(measure(&mut command_in(home, &jobhost, &["mcp"]))?);
         peer.extend(measure(&mut command_in(home, "node", &[PEER, "serve"]))?);
         bare.extend(workloads(spawn)?);
-        floor.push((TRUE, "ms", median_ms(200, || load().and(load()).and(spawn("true")))?));
+        floor.push((TRUE, "ms", median_ms(200, least)?));
         by_cli
             .extend(workloads(|script| drain(&mut command_in(home, &jobhost, &["run", script])))?);
     }
@@ -35,7 +39,7 @@ pub(crate) fn run() -> Result<()> {
     compare(&ours, "a bare spawn and pipe", &bare);
     heading("`jobhost run`, printing all output");
     compare(&by_cli, "a bare spawn and pipe", &bare);
-    compare(&by_cli, "that, and loading `jobhost` twice", &floor);
+    compare(&by_cli, "that, `jobhost --version` and `true`", &floor);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! A short cut through coloured text, which has too many sequences to take them one at a time.
 
-use super::block::{BLOCK_BYTES, Block};
+use super::block::{BLOCK_BYTES, Block, C1_LEAD};
 use super::escape::ESC;
 
 /// This much text stays in the processor's nearest cache.
@@ -89,7 +89,8 @@ fn idle_bytes(block: Block, skips_erasures: bool) -> (usize, u64) {
     if others != 0 {
         let erasures = if skips_erasures { thirds & block.equal_to(b'K') } else { 0 };
         returns = block.equal_to(b'\r') & (block.equal_to(b'\n') >> 1) & !ends;
-        others &= !(erasures | returns);
+        let signs = block.equal_to(C1_LEAD) & (block.between(0xa0, 0xbf) >> 1) & !ends;
+        others &= !(erasures | returns | signs);
     }
 
     let before = !others & others.wrapping_sub(1);

@@ -29,10 +29,7 @@ impl Block {
     /// The bytes that need interpreting.
     #[inline(always)]
     pub(super) fn specials(self) -> u64 {
-        self.bits(|lane| {
-            let is_layout = is(lane, b'\n') | is(lane, b'\t');
-            (is_up_to(lane, 0x1f) & !is_layout) | is(lane, 0x7f) | is(lane, C1_LEAD)
-        })
+        self.bits(is_special)
     }
 
     #[inline(always)]
@@ -52,9 +49,21 @@ fn is_up_to(lane: u8x16, last: u8) -> u8x16 {
     lane.min(u8x16::splat(last)).simd_eq(lane)
 }
 
+#[inline(always)]
+fn is_special(lane: u8x16) -> u8x16 {
+    let is_layout = is(lane, b'\n') | is(lane, b'\t');
+    (is_up_to(lane, 0x1f) & !is_layout) | is(lane, 0x7f) | is(lane, C1_LEAD)
+}
+
 /// How many bytes come before the first that needs interpreting.
 #[inline]
 pub(super) fn plain_len(raw: &[u8]) -> usize {
+    // Between two sequences there is seldom more than this.
+    if let Some(&near) = raw.first_chunk::<16>()
+        && let specials @ 1.. = is_special(near.into()).to_bitmask()
+    {
+        return specials.trailing_zeros() as usize;
+    }
     let (blocks, rest) = raw.as_chunks();
     for (index, block) in blocks.iter().enumerate() {
         if let specials @ 1.. = Block::new(block).specials() {

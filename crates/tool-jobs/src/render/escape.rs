@@ -65,7 +65,6 @@ pub(crate) fn escape_len(raw: &[u8], is_last: bool) -> Option<usize> {
 /// What a whole sequence does, unless that leaves the text as it is.
 pub(super) fn command(sequence: &[u8]) -> Option<Command> {
     let (parameters, last) = match sequence {
-        [.., b'm'] => return None,
         [ESC, b'[', parameters @ .., last] => (parameters, last),
         [ESC, b'7'] => return Some(Command::Save),
         [ESC, b'8'] => return Some(Command::Restore),

@@ -139,8 +139,8 @@ impl Lines {
         match covered {
             // It is still the same line, so it keeps the same offset.
             Some(len) => {
-                let (start, offset) = self.line_start(self.text.len());
-                self.end_frame(offset);
+                let (start, line_offset) = self.line_start(self.text.len());
+                self.end_frame(line_offset);
                 self.text.extend_from_within(start..start + len);
             }
             None => {
@@ -148,6 +148,7 @@ impl Lines {
                 self.text.extend(std::iter::repeat_n(' ', blanks));
             }
         }
+        self.push("", offset);
     }
 }
 

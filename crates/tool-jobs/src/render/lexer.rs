@@ -87,18 +87,14 @@ fn split(raw: &[u8], fed: usize, bleached: &mut Bleached, sink: &mut impl Sink) 
             len
         };
         at += match rest {
+            _ if let Some(len) = idle_len(rest) => {
+                idle_seen += 1;
+                len
+            }
             [ESC, ..] => match escape_len(rest, true) {
-                Some(len @ 2..) if let Some(command) = command(&rest[..len]) => obey(command, len),
-                Some(len @ 2..) => {
-                    idle_seen += 1;
-                    len
-                }
+                Some(len @ 2..) => command(&rest[..len]).map_or(len, |command| obey(command, len)),
                 _ => spell(&[ESC], left, sink),
             },
-            [b'\r', b'\n', ..] => {
-                idle_seen += 1;
-                1
-            }
             [b'\r', ..] => obey(Command::Return, 1),
             [BACKSPACE, ..] => obey(Command::Left(1), 1),
             [C1_LEAD, 0x80..=0x9f, ..] => spell(&rest[..2], left, sink),
@@ -115,6 +111,21 @@ fn split(raw: &[u8], fed: usize, bleached: &mut Bleached, sink: &mut impl Sink) 
                 len
             }
         };
+    }
+}
+
+/// The length of the colour, or of the return before a line feed, that starts `raw`.
+#[inline]
+fn idle_len(raw: &[u8]) -> Option<usize> {
+    match raw {
+        [ESC, b'[', b'0'..=b'9', b'm', ..] => Some(4),
+        [ESC, b'[', b'0'..=b'9', b'0'..=b'9', b'm', ..] => Some(5),
+        [ESC, b'[', rest @ ..] => {
+            let len = rest.iter().take(24).position(|byte| !(b'0'..=b';').contains(byte))?;
+            (rest[len] == b'm').then_some(len + 3)
+        }
+        [b'\r', b'\n', ..] => Some(1),
+        _ => None,
     }
 }
 

@@ -196,14 +196,15 @@ fn noise() -> impl Strategy<Value = Vec<u8>> {
 
 /// Mostly text and colours, and long enough to be bleached.
 fn coloured() -> impl Strategy<Value = Vec<u8>> {
-    let pieces = "\x1b[m|\x1b[0m|\x1b[1;31m|\x1b[38:2::1:2:3m|\x1b[K|\r\n|\n|m|K|[|12;|日本|word |\
+    let pieces = "\x1b[m|\x1b[0m|\x1b[1;31m|\x1b[38:2::1:2:3m|\x1b[K|\r\n|\n|m|K|[|12;|日本|µ|word |\
                   a line that is longer than a block, and has no sequence at all in it, anywhere";
     let piece = prop::sample::select(Vec::from_iter(pieces.split('|').map(Vec::from)));
     let stray = noise().prop_map(|mut raw| {
         raw.truncate(4);
         String::from_utf8_lossy(&raw).into_owned().into_bytes()
     });
-    let piece = prop_oneof![40 => piece, 1 => stray];
+    let moves = ["\x08", "\x1b[3C", "\x1b[\u{b5}", "\u{85}"].map(Vec::from).to_vec();
+    let piece = prop_oneof![60 => piece, 1 => stray, 1 => prop::sample::select(moves)];
     prop::collection::vec(piece, 0..120).prop_map(|pieces| pieces.concat())
 }
 
