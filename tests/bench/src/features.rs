@@ -129,19 +129,24 @@ fn of_commands(client: &mut Client, home: &Path) -> Result<Times> {
 }
 
 fn confinement() -> Result<()> {
-    let homes = [tempfile::tempdir()?, tempfile::tempdir()?];
-    let mut clients = [
-        connect(homes[0].path(), "sandbox = 'workspace'")?,
-        connect(homes[1].path(), "sandbox = 'off'")?,
+    let configs = [
+        "sandbox = 'workspace'",
+        "sandbox = 'workspace'\nsandbox_unprotected = true",
+        "sandbox = 'off'",
     ];
-    let mut samples = [Vec::new(), Vec::new()];
+    let mut sides = Vec::new();
+    for config in configs {
+        let home = tempfile::tempdir()?;
+        sides.push((connect(home.path(), config)?, Vec::new(), home));
+    }
     for _ in 0..300 {
-        for (client, samples) in clients.iter_mut().zip(&mut samples) {
+        for (client, samples, _) in &mut sides {
             samples.push(timed(|| client.run("true"))?.1);
         }
     }
-    let [confined, free] = samples.map(median);
+    let [whole, unprotected, free] = [0, 1, 2].map(|side| median(sides[side].1.clone()));
     heading("Confined, through MCP");
-    row("run `true` in the workspace", "ms", confined, "no sandbox", free);
-    clients.into_iter().try_for_each(Client::close)
+    row("run `true` in the workspace", "ms", whole, "no sandbox", free);
+    row("the same, with `sandbox_unprotected`", "ms", unprotected, "no sandbox", free);
+    sides.into_iter().try_for_each(|(client, _, _home)| client.close())
 }

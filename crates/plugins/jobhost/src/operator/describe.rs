@@ -108,3 +108,13 @@ pub(super) fn vitals(job: &JobView, vitals: &Vitals) -> String {
 pub(super) fn is_terminal(job: &JobView) -> bool {
     job.kind.as_str() == "terminal"
 }
+
+/// The contract's own messages are written for a model.
+pub(super) fn cause(error: anyhow::Error) -> String {
+    escaped(&match error.downcast() {
+        Ok(jobs::Error::Backend(cause)) => cause.to_string(),
+        Ok(jobs::Error::Expired(_)) => "its host no longer keeps it".into(),
+        Ok(other) => other.to_string(),
+        Err(other) => other.to_string(),
+    })
+}

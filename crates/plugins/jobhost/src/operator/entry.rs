@@ -124,14 +124,7 @@ impl Entry {
         })
     }
 
-    /// The contract's own messages are written for a model.
     pub(super) fn explain(&self, error: impl Into<anyhow::Error>) -> anyhow::Error {
-        let cause = match error.into().downcast() {
-            Ok(jobs::Error::Backend(cause)) => cause.to_string(),
-            Ok(jobs::Error::Expired(_)) => "its host no longer keeps it".into(),
-            Ok(other) => other.to_string(),
-            Err(other) => other.to_string(),
-        };
-        anyhow!("{}: {}", self.name(), describe::escaped(&cause))
+        anyhow!("{}: {}", self.name(), describe::cause(error.into()))
     }
 }

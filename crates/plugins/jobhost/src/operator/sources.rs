@@ -1,6 +1,6 @@
 //! Finds every place that holds this user's jobs, and a job among them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use futures_util::future::join_all;
 use jobs::JobId;
 use jobs_control::RemoteHost;
+use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::away::{self, Away};
@@ -43,16 +44,19 @@ impl Sources {
         let remotes = jobs_control::hosts(&self.state_dir).await?;
         let answers = join_all(remotes.iter().map(|host| self.ask_host(host))).await;
         self.silent.clear();
-        let mut hosts = Vec::new();
+        let (mut hosts, mut unreachable) = (Vec::new(), BTreeSet::new());
         for (host, answer) in remotes.into_iter().zip(answers) {
             match answer {
                 Ok(entries) => hosts.push(entries),
                 // One that has ended meanwhile has no jobs to miss.
-                Err(error) if host.socket().exists() => {
-                    tracing::info!(?host, %error, "a host does not answer");
-                    self.silent.insert(host);
+                Err(_) if !host.socket().exists() => {}
+                Err(error) if error.is::<Elapsed>() => _ = self.silent.insert(host),
+                Err(error) => {
+                    let cause = describe::cause(error);
+                    unreachable.insert(format!(
+                        "a host cannot be reached, so its jobs are left out: {cause}"
+                    ));
                 }
-                Err(_) => {}
             }
         }
         let unreadable = self.visit_sessions(&mut hosts).await;
@@ -62,7 +66,11 @@ impl Sources {
             1 => Some("1 host does not answer (suspended?), so its jobs are left out".into()),
             n => Some(format!("{n} hosts do not answer (suspended?), so their jobs are left out")),
         };
-        let warning = silent.into_iter().chain(unreadable).reduce(|all, next| all + "; " + &next);
+        let warning = silent
+            .into_iter()
+            .chain(unreachable)
+            .chain(unreadable)
+            .reduce(|all, next| all + "; " + &next);
         Ok(Survey { entries: hosts.concat(), warning })
     }
 

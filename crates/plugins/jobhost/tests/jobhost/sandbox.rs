@@ -116,6 +116,13 @@ fn the_host_and_sockets_outside_the_project_are_out_of_reach() {
 }
 
 #[test]
+fn a_confined_ls_says_why_it_cannot_reach_the_host() {
+    let home = Home::new(WORKSPACE);
+    let listed = run(&mut home.host("any"), &format!("{:?} ls", env!("CARGO_BIN_EXE_jobhost")));
+    assert_has(&listed, "its jobs are left out: Permission denied");
+}
+
+#[test]
 fn without_the_network_nothing_is_sent() {
     let (tcp, udp) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
