@@ -117,7 +117,6 @@ impl Watch<'_> {
             own.zip(identify(pid)).map(|(supervisor, command)| Roots { supervisor, command });
         self.reports.extend(roots.map(Report::Roots));
         self.reports.push(Report::Started { pid });
-        self.flush();
         Ok((leader, Descendants::of_command(roots)))
     }
 
