@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use crate::Mask;
 
 const READ_BYTES: usize = 256 * 1024;
+const CACHE_LINE_BYTES: usize = 64;
 const QUIET_PIPE_BYTES: usize = 64 * 1024;
 const BUSY_PIPE_BYTES: usize = 1024 * 1024;
 /// Pipe pages count against a quota for the whole user, so a pipe that falls silent gives them back.
@@ -257,12 +258,18 @@ impl Traffic {
 
 fn read_into(fd: impl AsFd, sink: &mut impl FnMut(&[u8])) -> Result<usize, Errno> {
     let mut buffer = BUFFER.take();
-    buffer.clear();
-    buffer.reserve_exact(READ_BYTES);
-    let len = retry_on_intr(|| read(&fd, rustix::buffer::spare_capacity(&mut buffer)));
-    if !buffer.is_empty() {
-        sink(&buffer);
-    }
+    buffer.reserve_exact(CACHE_LINE_BYTES + READ_BYTES);
+    // A large allocation starts 16 bytes into a page, and AMD's Zen 3 copies five times as slowly
+    // from the start of one page to there.
+    let skip = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE_BYTES;
+    let room = &mut buffer.spare_capacity_mut()[skip..][..READ_BYTES];
+    let len = retry_on_intr(|| {
+        let (bytes, _unused) = read(&fd, &mut *room)?;
+        if !bytes.is_empty() {
+            sink(bytes);
+        }
+        Ok(bytes.len())
+    });
     BUFFER.set(buffer);
     len
 }
