@@ -4,7 +4,9 @@ use jobs::{Caller, Chunk, JobRegistry, JobView, Result, utf8};
 
 use crate::Context;
 
-pub(super) const PAGE_BYTES: usize = 64 * 1024;
+/// No multiple of 4 KiB. A page and its text would lie 16 bytes off such a multiple, and between
+/// those AMD's Zen 3 copies five times as slowly.
+pub(super) const PAGE_BYTES: usize = 64_000;
 
 /// One job's output, up to where it reached when `job` was taken.
 #[derive(Clone, Copy)]

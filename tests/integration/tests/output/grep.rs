@@ -5,6 +5,9 @@ use serde_json::json;
 use super::numbered;
 use crate::harness::{Harness, NO_LIMIT};
 
+/// How much raw output a search reads at a time.
+const PAGE_BYTES: usize = 64_000;
+
 async fn grep(printed: &str, pattern: &str) -> String {
     let h = Harness::retaining(printed.len()).await;
     h.body(h.ran(30_000, printed).await, json!({ "grep": pattern })).await
@@ -26,7 +29,7 @@ async fn sees_every_frame() {
 
 #[tokio::test(start_paused = true)]
 async fn word_boundaries_know_unicode_wherever_a_page_ends() {
-    for before in (1 << 16) - 8..(1 << 16) + 2 {
+    for before in PAGE_BYTES - 8..PAGE_BYTES + 2 {
         let printed = format!("{} caféine naïve\ncafé!\n", "x".repeat(before));
         let rows = grep(&printed, r"\b\w{3}é\b|\b\we\b").await;
         assert_eq!(rows, format!("{}: café!\n", before + 17));
@@ -64,7 +67,7 @@ async fn offsets_stay_exact_through_a_long_log() {
 
 #[tokio::test(start_paused = true)]
 async fn a_very_long_line_gives_one_short_row_around_its_match() {
-    for before in [2000, (1 << 20) + 65_530, 2 << 20] {
+    for before in [2000, 17 * PAGE_BYTES - 6, 2 << 20] {
         let printed =
             format!("ok\n{}needle{}needle\nneedle\n", "x".repeat(before), "y".repeat(1 << 20));
         let rows = grep(&printed, "needle|^y").await;
