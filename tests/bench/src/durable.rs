@@ -41,7 +41,7 @@ pub(crate) async fn run() -> Result<()> {
         let [durable, local] = samples.map(median);
         let name =
             if rounds > 5 { format!("run `{command}`") } else { "run 64 MiB of output".into() };
-        row(&name, "ms", durable, "in process", local);
+        row(&name, "ms", durable, "no store", local);
     }
 
     drop(open(&empty).await?);

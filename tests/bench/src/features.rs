@@ -67,10 +67,15 @@ fn of_tools(client: &mut Client, load: &Load) -> Result<Times> {
     let terminal = opened.rsplit(' ').next().context("no id")?;
     let task = json!({ "description": "echo", "prompt": log("plain", load.text_bytes / 2)? });
     let calls: [(_, _, Value, _); _] = [
-        ("`bash`, printing the log", "bash", json!({ "command": "cat coloured" }), NEEDLE),
-        ("`grep` in it, plain", "job_output", json!({ "job_id": plain, "grep": PATTERN }), NEEDLE),
+        ("`bash`, printing a coloured log", "bash", json!({ "command": "cat coloured" }), NEEDLE),
         (
-            "the same, coloured",
+            "`grep` in a plain log",
+            "job_output",
+            json!({ "job_id": plain, "grep": PATTERN }),
+            NEEDLE,
+        ),
+        (
+            "`grep` in a coloured log",
             "job_output",
             json!({ "job_id": coloured, "grep": PATTERN }),
             NEEDLE,

@@ -35,13 +35,7 @@ pub(crate) async fn run() -> Result<()> {
     row("the same", "µs", when_full, "ours, empty", when_empty);
     let [one, two] =
         [1, 2].map(|threads| (0..7).map(|_| on_threads(threads)).collect::<Result<_>>());
-    row(
-        "the same with disposal, two threads",
-        "µs",
-        median(two?),
-        "ours, one thread",
-        median(one?),
-    );
+    row("start to disposal, two threads", "µs", median(two?), "ours, one thread", median(one?));
 
     let owner = Owner::new(&empty, "reader").await?;
     let job = owner.manual().await?;

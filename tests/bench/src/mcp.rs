@@ -39,7 +39,7 @@ pub(crate) fn run() -> Result<()> {
     compare(&ours, "a bare spawn and pipe", &bare);
     heading("`jobhost run`, printing all output");
     compare(&by_cli, "a bare spawn and pipe", &bare);
-    compare(&by_cli, "that, `jobhost --version` and `true`", &floor);
+    compare(&by_cli, "loading three programs", &floor);
     Ok(())
 }
 

@@ -76,6 +76,6 @@ fn start_up(name: &str, records: usize) -> Result<()> {
         Ok(fs::read_dir(store.join("output"))?.count())
     };
     let floor = empty + median_ms(21, check)?;
-    row("the same", "ms", full, "that, SQLite's check and a listing of the outputs", floor);
+    row("the same", "ms", full, "an empty session, a check and a listing", floor);
     Ok(())
 }

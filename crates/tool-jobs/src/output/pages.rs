@@ -4,8 +4,8 @@ use jobs::{Caller, Chunk, JobRegistry, JobView, Result, utf8};
 
 use crate::Context;
 
-/// No multiple of 4 KiB. A page and its text would lie 16 bytes off such a multiple, and between
-/// those AMD's Zen 3 copies five times as slowly.
+/// Not a multiple of 4 KiB, which would put a page and its text 16 bytes more than such a multiple
+/// apart. At that distance AMD's Zen 3 copies five times as slowly. The tests of `grep` know the size.
 pub(super) const PAGE_BYTES: usize = 64_000;
 
 /// One job's output, up to where it reached when `job` was taken.
