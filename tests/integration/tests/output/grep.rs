@@ -67,7 +67,7 @@ async fn offsets_stay_exact_through_a_long_log() {
 
 #[tokio::test(start_paused = true)]
 async fn a_very_long_line_gives_one_short_row_around_its_match() {
-    for before in [2000, 17 * PAGE_BYTES - 6, 2 << 20] {
+    for before in [2000, 17 * PAGE_BYTES - 6, 2 << 20, 33 * PAGE_BYTES] {
         let printed =
             format!("ok\n{}needle{}needle\nneedle\n", "x".repeat(before), "y".repeat(1 << 20));
         let rows = grep(&printed, "needle|^y").await;
